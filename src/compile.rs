@@ -106,7 +106,7 @@ impl Compiler {
     /// What the releases with `installed = false` would render, by key, to put them in order.
     /// Their charts need not render any more, so one that fails is left out.
     fn former_facts(&self, target: &Target, jobs: &[Job], charts: &Charts) -> Result<FormerFacts> {
-        let uninstalled = jobs.iter().filter(|job| !job.helmfile.installed());
+        let uninstalled = jobs.iter().filter(|job| !job.helmfile.keys.installed);
         if uninstalled.clone().count() < 2 {
             return Ok(FormerFacts::new());
         }
@@ -135,10 +135,8 @@ impl Compiler {
         as_installed: bool,
     ) -> Result<Job> {
         let mut helmfile = Passthrough::of(release)?;
-        if as_installed {
-            helmfile.keys.remove("installed");
-        }
-        let is_read = helmfile.installed() && target.bundle.charts != ChartMode::Unread;
+        helmfile.keys.installed |= as_installed;
+        let is_read = helmfile.keys.installed && target.bundle.charts != ChartMode::Unread;
         let source = match (&release.chart.value, charts.get(&*release.key)) {
             (ChartSource::Manifests(files), _) => {
                 let (chart, facts) = self.deriver.manifests(release, files)?;
@@ -178,7 +176,7 @@ impl Compiler {
                     CrdMode::Managed => self.deriver.crd_sizes(reading)?,
                     CrdMode::Chart => BTreeMap::new(),
                 },
-                installed: job.helmfile.installed(),
+                installed: job.helmfile.keys.installed,
                 former_facts: former_facts.get(&job.release.key).map(Arc::as_ref),
             })
         });

@@ -1,4 +1,4 @@
-//! Recipe text in, evaluated targets out. Knows nothing of Helm, the network or the cache.
+//! Recipe text in, evaluated targets out. It runs no program, and uses no network and no cache.
 
 mod builtin;
 mod check;
@@ -7,6 +7,7 @@ mod eval;
 mod explain;
 mod fields;
 mod files;
+mod helmfile_keys;
 mod imports;
 mod kind_pattern;
 mod model;
@@ -21,6 +22,7 @@ pub use builtin::{BuiltinFile, Component};
 pub use diagnostic::{Diagnostic, Error, Result, nearest};
 pub use eval::MAX_TOTAL_BYTES;
 pub use explain::{Explanation, How, Origins, Setting, Source};
+pub use helmfile_keys::{HelmfileKeys, SetEntry};
 pub use kind_pattern::KindPattern;
 pub use model::*;
 pub use recipe::{Recipe, Request};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldSources, KindPattern, Origins, SourceFile, Span, Spanned, Value};
+use crate::{FieldSources, HelmfileKeys, KindPattern, Origins, SourceFile, Span, Spanned, Value};
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -78,14 +78,17 @@ pub struct Release {
     pub wait: bool,
     /// Seconds.
     pub timeout: u32,
-    /// Further helmfile release keys. A path in one is relative to its span's folder.
-    pub helmfile: BTreeMap<String, Spanned<Value>>,
+    pub helmfile: HelmfileKeys,
+    /// The files that those keys name, each joined to the folder where it is named.
+    pub helmfile_files: Vec<Spanned<PathBuf>>,
     pub sources: FieldSources,
     pub origins: Origins,
 }
 
 impl Release {
     pub const DEFAULT_TIMEOUT: u32 = 600;
+    /// Helm refuses a longer release name.
+    pub const LONGEST_NAME: usize = 53;
 }
 
 #[derive(Clone, Debug)]

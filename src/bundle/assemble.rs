@@ -142,8 +142,9 @@ impl Assembler<'_> {
     ) -> Result<Entry> {
         let release = &job.release;
         let chart = self.deriver.companion(&step.name, owner, crds)?;
-        let mut helmfile = Passthrough { keys: job.helmfile.keys.clone(), files: BTreeMap::new() };
-        helmfile.keys.retain(|key, _| INHERITED_KEYS.contains(&&**key));
+        let mut keys = job.helmfile.keys.written.clone();
+        keys.retain(|key, _| INHERITED_KEYS.contains(&&**key));
+        let helmfile = Passthrough { keys: keys.into(), files: BTreeMap::new() };
         let (kubernetes, values) = (self.target.bundle.kubernetes, Value::from(Map::new()));
         let invocation =
             Invocation::new(&step.name, &release.namespace, kubernetes, &values, &helmfile)?;
@@ -168,7 +169,7 @@ impl Assembler<'_> {
             let (plain, references) = split_references(release)?;
             self.files.insert(references_path(&release.key), yaml::write(&references).into());
             yaml::write(&plain).into()
-        } else if helmfile.get("secrets").is_null() {
+        } else if helmfile.keys.secrets.is_empty() {
             Content::Bytes(rendered.values.clone().into())
         } else {
             yaml::write(&release.values).into()

@@ -155,7 +155,7 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
         fields.flag("takeOwnership", inputs.takes_ownership());
         fields.flag("disableValidation", inputs.validation == Validation::Never);
         fields.flag("disableValidationOnInstall", inputs.validation == Validation::OnceInstalled);
-        for (key, value) in &inputs.helmfile {
+        for (key, value) in &inputs.helmfile.written {
             let label = |(name, text): (&std::sync::Arc<str>, &Value)| {
                 (name.clone(), as_text(text.as_str().unwrap_or_default()).into())
             };
@@ -170,7 +170,7 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
     /// helmfile takes a need without a context to be in the needing release's own.
     fn reference(&self, from: &Entry, to: &Entry) -> String {
         let context = |entry: &Entry| {
-            let own = entry.inputs.helmfile.get("kubeContext").and_then(Value::as_str);
+            let own = entry.inputs.helmfile.kube_context.as_deref();
             own.or(self.plan.kube_context.as_deref()).unwrap_or_default().to_string()
         };
         let name = format!("{}/{}", to.namespace, to.inputs.name);

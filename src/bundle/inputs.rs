@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tierup_cache::{Digest, Key};
-use tierup_lang::{Api, Map};
+use tierup_lang::{Api, HelmfileKeys};
 
 use crate::plan::{Adjustments, Companion};
 
@@ -39,7 +39,7 @@ pub struct Inputs {
     pub provides: Vec<Api>,
     /// With paths relative to the bundle.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub helmfile: Map,
+    pub helmfile: HelmfileKeys,
     #[serde(default, skip_serializing_if = "is_default")]
     pub helmfile_files: BTreeMap<String, Digest>,
 }
@@ -104,18 +104,13 @@ impl Inputs {
 
     /// False where helmfile is to uninstall the release.
     pub fn installed(&self) -> bool {
-        self.helmfile.get("installed") != Some(&false.into())
-    }
-
-    /// Whether helmfile uninstalls and installs it where a StatefulSet cannot be updated.
-    pub fn may_reinstall(&self) -> bool {
-        self.helmfile.get("updateStrategy") == Some(&"reinstallIfForbidden".into())
+        self.helmfile.installed
     }
 
     /// Whether it adopts objects that exist already, whoever owns them.
     pub fn takes_ownership(&self) -> bool {
         self.companion.as_ref().is_some_and(|crds| !crds.managed.is_empty())
-            || self.helmfile.get("takeOwnership") == Some(&true.into())
+            || self.helmfile.take_ownership
     }
 }
 

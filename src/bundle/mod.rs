@@ -10,6 +10,7 @@ mod left_behind;
 mod modes;
 mod plan_file;
 mod readme;
+pub mod tool_versions;
 mod update;
 mod values;
 mod verify;

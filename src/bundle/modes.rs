@@ -11,7 +11,6 @@ pub use tierup_registry::Readers;
 
 use super::values::{references_path, values_path};
 use super::{Bundle, Entry, PLAN_FILE};
-use crate::passthrough;
 
 /// The mode of a new file, before the umask.
 pub const USUAL_MODE: u32 = 0o666;
@@ -54,7 +53,7 @@ impl SourceReaders {
         let (sources, start) = (&release.sources, &release.sources.recipe_folder);
         let of_set = |set: &SourceSet| self.of_files(set.paths(), start);
         let (values, helmfile) = (of_set(&sources.values), of_set(&sources.helmfile));
-        let named = self.of_files(passthrough::named_files(release), start);
+        let named = self.of_files(release.helmfile_files.iter().map(|it| &it.value), start);
         let chart = match &release.chart.value {
             ChartSource::Local(path) => {
                 self.once("chart", path, || access.map_or(Readers::Nobody, |it| it.readers(start)))

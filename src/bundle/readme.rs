@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::helmfile::repository_name;
+use super::tool_versions::{needs_helm_4, oldest_helmfile};
 use super::{Entry, Link, PlanFile};
-use crate::passthrough::{needs_helm_4, oldest_helmfile};
 use crate::text::{count, markdown};
 
 const HOW: &str = "
@@ -49,7 +49,7 @@ uses another's CRDs cannot rely on `needs:` alone. The files run one after anoth
 
 /// The versions of helmfile and Helm that the releases' keys need.
 fn tools(plan: &PlanFile) -> String {
-    let keys = || plan.entries().map(|entry| &entry.inputs.helmfile);
+    let keys = || plan.entries().map(|entry| &entry.inputs.helmfile.written);
     let helm = if keys().any(needs_helm_4) { "Helm 4" } else { "Helm 3.17 or later or Helm 4" };
     format!("helmfile {} or later, {helm}", oldest_helmfile(keys()))
 }

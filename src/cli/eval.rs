@@ -65,7 +65,6 @@ fn release_fields(release: &Release) -> Value {
         };
         Value::map([("selector", data(&patch.selector)), action])
     });
-    let helmfile = release.helmfile.iter().map(|(key, value)| (key.as_str(), value.value.clone()));
     fields.extend([
         ("name", release.name.as_str().into()),
         ("namespace", release.namespace.as_str().into()),
@@ -78,7 +77,7 @@ fn release_fields(release: &Release) -> Value {
         ("self_ref_crds", release.self_ref_crds.into()),
         ("wait", release.wait.into()),
         ("timeout", Value::Int(release.timeout.into())),
-        ("helmfile", Value::map(helmfile)),
+        ("helmfile", release.helmfile.written.clone().into()),
     ]);
     Value::map(fields)
 }

@@ -162,7 +162,9 @@ impl<'a> Guard<'a> {
         new: &'b Bundle,
     ) -> Result<Vec<[BlockFields<'b>; 2]>> {
         let mut pairs = Vec::new();
-        for entry in changed(&new.plan, old.plan).filter(|entry| entry.inputs.may_reinstall()) {
+        for entry in
+            changed(&new.plan, old.plan).filter(|entry| entry.inputs.helmfile.may_reinstall)
+        {
             let before = old.plan.entries().find(|it| it.identity() == entry.identity());
             let before = before.filter(|it| old.plan.renders(it) && !it.holds.is_empty());
             let member = &new.releases[&entry.name];

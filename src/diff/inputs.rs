@@ -28,9 +28,7 @@ pub fn of(version: Version) -> Result<Value> {
 pub fn with_set_values(version: Version, mut listed: Value) -> Result<Value> {
     let inputs = &version.entry.inputs;
     let helmfile = match (version.snapshot, release(version)) {
-        (Snapshot::Built { folder, .. }, _) => {
-            Passthrough::in_bundle(folder, &inputs.helmfile, inputs.helmfile_files.keys())?
-        }
+        (Snapshot::Built { folder, .. }, _) => Passthrough::in_bundle(folder, &inputs.helmfile)?,
         (_, release) => release.map(Passthrough::of).transpose()?.unwrap_or_default(),
     };
     listed.merge(&Value::map([("values", helmfile.set_values())]));

@@ -69,8 +69,7 @@ impl<'a> Version<'a> {
             Snapshot::Compiled(it) => return Ok(it.releases[&self.entry.name].invocation.clone()),
         };
         let inputs = &self.entry.inputs;
-        let helmfile =
-            Passthrough::in_bundle(folder, &inputs.helmfile, inputs.helmfile_files.keys())?;
+        let helmfile = Passthrough::in_bundle(folder, &inputs.helmfile)?;
         let (name, namespace, values) = (&inputs.name, &inputs.namespace, self.values()?);
         let invocation = Invocation::new(name, namespace, plan.kubernetes, &values, &helmfile)?;
         Ok(invocation.with_apis(inputs.apis.iter().cloned()))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use tierup_lang::{ChartMode, KindPattern, Value};
+use tierup_lang::{ChartMode, KindPattern};
 
 use super::fields::Fields;
 use super::schedule::Schedule;
@@ -156,7 +156,7 @@ impl<'a> Change<'a> {
             let (plan, version) = new
                 .zip(after.as_ref())
                 .map_or((old.plan, before.as_ref()), |it| (it.0.plan, Some(it.1)));
-            let context = version.and_then(|it| it.helmfile_key("kubeContext")?.as_str());
+            let context = version.and_then(|it| it.kube_context());
             Release {
                 operation: operation(before.as_ref(), after.as_ref()),
                 dropped: dropped.remove(&id).unwrap_or_default(),
@@ -193,7 +193,9 @@ fn operation(before: Option<&Version>, after: Option<&Version>) -> Option<Operat
     } else if before.entry.is_some_and(|old| old.hash == entry.hash) && !is_read_again {
         // `helmfile apply` skips it, and `sync` does no more than it did with the old bundle.
         None
-    } else if entry.inputs.may_reinstall() && Fields::forbid_update(before.fields, after.fields) {
+    } else if entry.inputs.helmfile.may_reinstall
+        && Fields::forbid_update(before.fields, after.fields)
+    {
         Some(Operation::Reinstall)
     } else {
         Some(Operation::Upgrade)
@@ -239,12 +241,12 @@ impl<'a> Release<'a> {
 
 impl<'a> Version<'a> {
     pub fn creates_namespace(&self) -> bool {
-        let by_plan =
-            self.entry.is_some_and(|it| it.inputs.create_namespace && it.inputs.installed());
-        self.helmfile_key("createNamespace").and_then(Value::as_bool).unwrap_or(by_plan)
+        let inputs = self.entry.map(|entry| &entry.inputs).filter(|inputs| inputs.installed());
+        inputs.is_some_and(|it| it.helmfile.create_namespace.unwrap_or(it.create_namespace))
     }
 
-    pub fn helmfile_key(&self, key: &str) -> Option<&'a Value> {
-        self.entry?.inputs.helmfile.get(key)
+    /// The context that the release itself names.
+    pub fn kube_context(&self) -> Option<&'a str> {
+        self.entry?.inputs.helmfile.kube_context.as_deref()
     }
 }

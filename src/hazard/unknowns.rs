@@ -79,8 +79,8 @@ fn of_release(change: &Change, release: &Release) -> Option<Hazard> {
 
 /// Whether a context of its own sends it somewhere else than before.
 fn changes_context(change: &Change, release: &Release) -> bool {
-    let [before, after] = [&release.before, &release.after]
-        .map(|side| side.as_ref()?.helmfile_key("kubeContext")?.as_str());
+    let [before, after] =
+        [&release.before, &release.after].map(|side| side.as_ref()?.kube_context());
     release.before.as_ref().is_some_and(|it| it.entry.is_some())
         && before != after
         && before.or(change.old.kube_context.as_deref()) != release.kube_context

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tierup_cache::{Digest, Key};
-use tierup_lang::{Diagnostic, KubeVersion, Result, Value, yaml};
+use tierup_lang::{Diagnostic, KubeVersion, Result, SetEntry, Value, yaml};
 
 use crate::passthrough::Passthrough;
 
@@ -48,38 +48,32 @@ impl Invocation {
         values: &Value,
         helmfile: &Passthrough,
     ) -> Result<Self> {
-        let file = |path: &Value| helmfile.files.get(path.as_str()?).cloned();
-        let mut values = values.clone();
-        for encrypted in helmfile.get("secrets").items().iter().filter_map(file) {
-            values.merge(&keys_of_encrypted(&encrypted)?);
+        let (keys, mut values) = (&helmfile.keys, values.clone());
+        for encrypted in keys.secrets.iter().filter_map(|path| helmfile.files.get(path)) {
+            values.merge(&keys_of_encrypted(encrypted)?);
         }
-        let mut overrides = Vec::new();
-        for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
-            for entry in helmfile.get(key).items() {
-                let (name, value) = (escape(text(&entry["name"])), text(&entry["value"]));
-                let list: Vec<_> = entry["values"].items().iter().map(text).map(escape).collect();
-                if !value.is_empty() {
-                    overrides.push(Override::Set {
-                        flag: format!("{flag}={name}"),
-                        value: value.into(),
-                    });
-                } else if let Some(content) = file(&entry["file"]).filter(|_| key == "set") {
-                    overrides.push(Override::File { name, content });
-                } else if !list.is_empty() {
-                    overrides.push(Override::List(format!("{flag}={name}={{{}}}", list.join(","))));
+        let as_override = |entry: &SetEntry| {
+            let name = escape(&entry.name);
+            let flag = format!("{}={name}", if entry.is_string { "--set-string" } else { "--set" });
+            let list = Vec::from_iter(entry.values.iter().map(|item| escape(item))).join(",");
+            match (entry.value.clone().filter(|it| !it.is_empty()), helmfile.file_of(entry)) {
+                (Some(value), _) => Some(Override::Set { flag, value }),
+                (_, Some(file)) if !entry.is_string => {
+                    Some(Override::File { name, content: file.clone() })
+                }
+                _ => {
+                    (!entry.values.is_empty()).then(|| Override::List(format!("{flag}={{{list}}}")))
                 }
             }
-        }
-        let own_version = helmfile.get("kubeVersion").as_str();
-        let own_apis = helmfile.get("apiVersions").items().iter().filter_map(Value::as_str);
+        };
         Ok(Self {
             name: name.into(),
             namespace: namespace.into(),
-            kubernetes: own_version.map_or_else(|| kubernetes.to_string(), Into::into),
-            apis: own_apis.map(Into::into).collect(),
+            kubernetes: keys.kube_version.clone().unwrap_or_else(|| kubernetes.to_string()),
+            apis: keys.api_versions.clone(),
             values: yaml::write(&values).into(),
-            overrides,
-            skip_schema: helmfile.get("skipSchemaValidation") == &Value::Bool(true),
+            overrides: keys.set.iter().filter_map(as_override).collect(),
+            skip_schema: keys.skip_schema_validation,
             is_upgrade: false,
         })
     }
@@ -166,10 +160,6 @@ impl Override {
             Self::File { name, content } => [name.as_bytes(), content],
         }
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// As helmfile does before it hands `set` to Helm.

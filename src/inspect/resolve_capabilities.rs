@@ -243,6 +243,6 @@ impl<'a> ReleaseState<'a> {
 }
 
 fn provided(job: &Job, facts: &Facts) -> BTreeSet<Api> {
-    let declared = job.release.provides.iter().filter(|_| job.helmfile.installed()).cloned();
+    let declared = job.release.provides.iter().filter(|_| job.helmfile.keys.installed).cloned();
     facts.crds().flat_map(|(_, crd)| crd.apis()).chain(declared).collect()
 }

@@ -89,7 +89,7 @@ impl<'a> Catalog<'a> {
     }
 
     fn add(&mut self, position: usize, subject: &Subject<'a>) {
-        if subject.may_create_namespace() {
+        if subject.release.helmfile.create_namespace != Some(false) {
             self.namespace_creators.entry(&subject.release.namespace).or_default().push(position);
         }
         let objects = subject.facts.objects.iter();

@@ -28,7 +28,9 @@ pub fn find(catalog: &Catalog) -> Vec<Diagnostic> {
         }
         let templated = subject.facts.crds().filter(|(it, _)| it.origin == Origin::Template);
         let mut on_cluster = templated.filter(|(_, crd)| catalog.cluster_has(crd));
-        if let Some((object, crd)) = on_cluster.next().filter(|_| !subject.takes_ownership()) {
+        if let Some((object, crd)) =
+            on_cluster.next().filter(|_| !subject.release.helmfile.take_ownership)
+        {
             findings.push(faults::cluster_has_crd(subject, object, crd));
         }
     }

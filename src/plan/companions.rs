@@ -7,7 +7,6 @@ use super::reason::Reason;
 
 /// A release's Secret holds 1 MiB of compressed, base64-encoded manifest. This leaves a margin.
 const MOST_COMPRESSED_BYTES: usize = 600_000;
-const LONGEST_RELEASE_NAME: usize = 53;
 
 /// Gives the managed CRDs to as few companions as can store them.
 pub fn add_managed(graph: &mut Graph, catalog: &Catalog) {
@@ -56,7 +55,8 @@ fn add(graph: &mut Graph, catalog: &Catalog, owner: usize) -> usize {
     let (mut key, mut name) = (String::new(), String::new());
     for number in 1.. {
         let suffix = if number == 1 { "-crds".into() } else { format!("-crds-{number}") };
-        let stem = &release.name[..release.name.len().min(LONGEST_RELEASE_NAME - suffix.len())];
+        let stem = &release.name
+            [..release.name.len().min(tierup_lang::Release::LONGEST_NAME - suffix.len())];
         name = format!("{}{suffix}", stem.trim_end_matches(['-', '.']));
         key = format!("{}{suffix}", release.key);
         let clashes = |other: &Node| {

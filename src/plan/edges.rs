@@ -157,7 +157,7 @@ impl<'a> Reader<'a, '_> {
             }
         }
         if subject.installed
-            && !subject.may_create_namespace()
+            && subject.release.helmfile.create_namespace == Some(false)
             && catalog.is_created_by_residents(home)
         {
             let creator = catalog.namespace_creators(home).first();

@@ -18,18 +18,3 @@ pub struct Subject<'a> {
     /// For a release that is to be uninstalled, what it rendered, where that can be told.
     pub former_facts: Option<&'a Facts>,
 }
-
-impl Subject<'_> {
-    /// False where the recipe has Helm leave the release's namespace to others.
-    pub(super) fn may_create_namespace(&self) -> bool {
-        self.helmfile_flag("createNamespace") != Some(false)
-    }
-
-    pub(super) fn takes_ownership(&self) -> bool {
-        self.helmfile_flag("takeOwnership") == Some(true)
-    }
-
-    fn helmfile_flag(&self, key: &str) -> Option<bool> {
-        self.release.helmfile.get(key)?.value.as_bool()
-    }
-}

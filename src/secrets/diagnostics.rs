@@ -158,7 +158,7 @@ fn inputs_of(release: &Release) -> Value {
         ("name", release.name.as_str().into()),
         ("namespace", release.namespace.as_str().into()),
         ("values", values),
-        ("helmfile", helmfile.keys.into()),
+        ("helmfile", helmfile.keys.written.into()),
         ("patches", Value::list(patches)),
         ("manifests", Value::list(manifests)),
     ])

@@ -2,7 +2,7 @@
 
 mod modes;
 
-use tierup::passthrough::{self, HelmfileVersion};
+use tierup::bundle::tool_versions::{HelmfileVersion, oldest_helmfile};
 use tierup_lang::{Map, Value};
 
 use crate::incremental::platform;
@@ -156,14 +156,13 @@ fn helmfile_reads_each_key_that_is_passed_on_unless_the_readme_asks_for_a_later_
     let version = workspace.helmfile("version -o short").ok().stdout;
     let numbers = version.trim().trim_start_matches('v').split('.').map(|it| it.parse().unwrap());
     let [major, minor, patch] = Vec::from_iter(numbers).try_into().unwrap();
-    let keys = passthrough::known_keys().map(|key| format!("    {key}: null\n"));
+    let keys = tierup_lang::HelmfileKeys::known().map(|key| format!("    {key}: null\n"));
     let release = "releases:\n  - name: a\n    chart: ./a\n    unknown: null\n";
     workspace.write("helmfile.yaml", release.to_string() + &keys.collect::<String>());
     // It names every key that it does not know.
     let refusal = workspace.helmfile("build").says(&["field unknown not found"]).stderr;
-    for key in passthrough::known_keys() {
-        let needed =
-            passthrough::oldest_helmfile([&Map::from([(key.into(), Value::Null)])].into_iter());
+    for key in tierup_lang::HelmfileKeys::known() {
+        let needed = oldest_helmfile([&Map::from([(key.into(), Value::Null)])].into_iter());
         let is_read = !refusal.contains(&format!("field {key} not found"));
         assert_eq!(is_read, needed <= HelmfileVersion(major, minor, patch), "{key}");
     }

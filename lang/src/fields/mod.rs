@@ -2,6 +2,7 @@
 
 mod bundle;
 mod chart;
+mod helmfile;
 pub(crate) mod names;
 mod patch;
 mod release;

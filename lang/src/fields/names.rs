@@ -7,7 +7,6 @@ use crate::syntax::ast::Name;
 use crate::{Diagnostic, Release, Result, Span, Spanned};
 
 const LONGEST_FOLDER: usize = 100;
-const LONGEST_RELEASE: usize = 53;
 const LONGEST_NAMESPACE: usize = 63;
 
 pub(crate) fn check_folder(name: &Spanned<Name>, what: &str) -> Result<()> {
@@ -48,8 +47,8 @@ fn is_label(text: &str) -> bool {
 }
 
 pub(super) fn release_fault(name: &str, span: &Span) -> Option<Diagnostic> {
-    let is_valid = name.len() <= LONGEST_RELEASE && name.split('.').all(is_label);
-    (!is_valid).then(|| invalid(name, span, "Helm release name", "name", LONGEST_RELEASE))
+    let is_valid = name.len() <= Release::LONGEST_NAME && name.split('.').all(is_label);
+    (!is_valid).then(|| invalid(name, span, "Helm release name", "name", Release::LONGEST_NAME))
 }
 
 pub(super) fn namespace_fault(name: &str, span: &Span) -> Option<Diagnostic> {

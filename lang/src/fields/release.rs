@@ -1,12 +1,10 @@
 //! The fields of a release.
 
-use std::collections::BTreeMap;
-
-use super::{Fields, flag, names, patch, sorted, text};
+use super::{Fields, flag, helmfile, names, patch, sorted, text};
 use crate::eval::{Datum, Merged, check_part};
 use crate::{
-    ChartSource, CrdMode, Diagnostic, Error, FieldSources, Map, Origins, Recipe, Release, Result,
-    SourceSet, Span, Spanned, Value, files,
+    ChartSource, CrdMode, Diagnostic, FieldSources, Map, Origins, Recipe, Release, Result,
+    SourceSet, Span, Spanned, Value,
 };
 
 pub(crate) struct Block<'a> {
@@ -39,6 +37,8 @@ impl Block<'_> {
             bytes += patches.iter().map(|patch| patch::patch_size(patch)).sum::<usize>();
             check_size(bytes).map(|()| patches)
         });
+        let (helmfile, helmfile_files) =
+            fields.read("helmfile", helmfile::keys).unwrap_or_default();
         Release {
             key: self.key.into(),
             span: self.head.clone(),
@@ -55,7 +55,8 @@ impl Block<'_> {
             self_ref_crds: fields.read("self_ref_crds", flag).unwrap_or(false),
             wait: fields.read("wait", flag).unwrap_or(true),
             timeout: fields.read("timeout", seconds).unwrap_or(Release::DEFAULT_TIMEOUT),
-            helmfile: fields.read("helmfile", helmfile_keys).unwrap_or_default(),
+            helmfile,
+            helmfile_files,
             sources,
             origins: Origins(self.merged.clone()),
         }
@@ -94,45 +95,5 @@ fn seconds(datum: &Datum, what: &str) -> Result<u32> {
     match datum.value {
         Value::Int(seconds @ 1..=0x7fff_ffff) => Ok(seconds as u32),
         _ => Err(datum.fault(format!("{what} must be a whole number of seconds above 0")).into()),
-    }
-}
-
-fn helmfile_keys(map: &Datum, what: &str) -> Result<BTreeMap<String, Spanned<Value>>> {
-    map.as_map(what)?;
-    let mut keys = BTreeMap::new();
-    for (key, datum) in map.entries() {
-        let span = datum.written();
-        let items = datum.items().into_iter();
-        let value = match (&*key, &datum.value) {
-            ("secrets", Value::List(_)) => {
-                Value::list(Error::gather(items.map(|path| seen_from(&span, &path)))?)
-            }
-            ("set" | "setString", Value::List(_)) => {
-                Value::list(Error::gather(items.map(|entry| set_entry(&span, entry)))?)
-            }
-            _ => datum.value,
-        };
-        keys.insert(key.to_string(), Spanned { value, span });
-    }
-    Ok(keys)
-}
-
-fn set_entry(list: &Span, mut entry: Datum) -> Result<Value> {
-    if let Some(path) = entry.get("file") {
-        entry.value.merge(&Value::map([("file", seen_from(list, &path)?)]));
-    }
-    Ok(entry.value)
-}
-
-/// A list has one span, so a path in it that was written in another folder becomes absolute.
-fn seen_from(list: &Span, path: &Datum) -> Result<Value> {
-    match (&path.value, path.written()) {
-        (Value::String(text), written)
-            if written.folder() != list.folder() && !text.contains("://") =>
-        {
-            let absolute = std::path::absolute(files::beside(&written, text))?;
-            Ok(absolute.to_string_lossy().as_ref().into())
-        }
-        _ => Ok(path.value.clone()),
     }
 }

@@ -111,10 +111,7 @@ fn describe_release(release: &Release) -> Value {
         ("self_ref_crds", when(release.self_ref_crds, true.into())),
         ("wait", when(!release.wait, false.into())),
         ("timeout", when(release.timeout != 600, Value::Int(release.timeout.into()))),
-        (
-            "helmfile",
-            Value::map(release.helmfile.iter().map(|(key, it)| (key.as_str(), it.value.clone()))),
-        ),
+        ("helmfile", release.helmfile.written.clone().into()),
     ])
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use tierup_base::process::Scratch;
-use tierup_lang::{Api, CrdMode, Diagnostic, Error, Release, Request, Result, Target, Value};
+use tierup_lang::{Api, CrdMode, Diagnostic, Error, Request, Result, Target, Value};
 use tierup_registry::Resolver;
 
 use super::compare::compare;
@@ -16,7 +16,6 @@ use super::{Import, Input, snapshot, tool};
 use crate::bundle::{Bundle, ENTRY_POINT, Output};
 use crate::compile::Compiler;
 use crate::helm::Helm;
-use crate::import::draft::text;
 use crate::import::{Folder, pattern};
 use crate::project::Project;
 
@@ -94,7 +93,8 @@ impl Import<'_> {
 
     fn check_target(&mut self, number: usize, mut target: Target, check: &mut Check) -> Result<()> {
         target.releases.values_mut().for_each(|it| Arc::make_mut(it).crds = CrdMode::Chart);
-        let installed = |it: &Target| it.releases.values().filter(|it| is_installed(it)).count();
+        let installed =
+            |it: &Target| it.releases.values().filter(|it| it.helmfile.installed).count();
         let all = installed(&target);
         let bundle = compile_what_compiles(&mut target, check);
         check.verdict.uncompared += all - installed(&target);
@@ -129,8 +129,8 @@ impl Import<'_> {
             kubernetes,
             ids: BTreeMap::new(),
         });
-        for (key, release) in target.releases.iter().filter(|it| is_installed(it.1)) {
-            let own = release.helmfile.get("kubeContext").map(|it| text(it));
+        for (key, release) in target.releases.iter().filter(|it| it.1.helmfile.installed) {
+            let own = release.helmfile.kube_context.as_deref();
             let context = own.or(target.bundle.kube_context.as_deref()).unwrap_or_default();
             let original = self.releases[number].iter().find(|it| it.block.key == *key);
             sides[0].ids.extend(original.map(|it| (key.clone(), it.id.clone())));
@@ -185,10 +185,6 @@ impl Import<'_> {
     }
 }
 
-fn is_installed(release: &Release) -> bool {
-    release.helmfile.get("installed").is_none_or(|it| it.value != Value::Bool(false))
-}
-
 /// Takes releases that do not build out of the target, and takes kinds that nothing serves for the cluster's.
 fn compile_what_compiles(target: &mut Target, check: &mut Check) -> Option<Bundle> {
     let Check { compiler, resolver, verdict, .. } = check;
@@ -209,7 +205,7 @@ fn compile_what_compiles(target: &mut Target, check: &mut Check) -> Option<Bundl
         let mut owners = HashMap::new();
         for release in target.releases.values() {
             let patches = release.patches.iter().map(|it| &it.span);
-            let parts = patches.chain(release.helmfile.values().map(|it| &it.span));
+            let parts = patches.chain(release.helmfile_files.iter().map(|it| &it.span));
             for span in parts.chain([&release.span, &release.chart.span]) {
                 owners.entry(span.range.start).or_insert_with(Vec::new).push(release.key.clone());
             }

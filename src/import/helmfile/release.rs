@@ -13,7 +13,6 @@ use super::templates::{Rendered, is_template};
 use crate::import::copies::{Places, shown};
 use crate::import::draft::{Block, Draft, Notes, ValuesLayer, map_strings, text, without};
 use crate::import::pattern;
-use crate::passthrough;
 
 /// Helm's own, which helmfile leaves in force.
 const DEFAULT_TIMEOUT: i64 = 300;
@@ -147,7 +146,7 @@ impl Converter<'_> {
                 key if HARMLESS.contains(&key) || is_arguments && !value.items().iter().any(is_weighty) => {
                     self.notes.lost(format!("`{key}`, which a bundle cannot hold"), self.name);
                 }
-                key if passthrough::is_known(key) => self.block.set(&format!("helmfile.{key}"), value.clone()),
+                key if tierup_lang::HelmfileKeys::known().any(|known| known == key) => self.block.set(&format!("helmfile.{key}"), value.clone()),
                 key => self.hold_back(format!("a bundle cannot hold its `{key}`; use `values`, `patches` or a release of its own")),
             }
         }
