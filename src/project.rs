@@ -78,8 +78,8 @@ pub fn require_among<'a, I: Iterator<Item = &'a str>>(
     keys: &[String],
 ) -> Result<()> {
     let unknown = keys.iter().filter(|key| !known().any(|known| known == *key));
-    let fault = |key: &String| {
+    let diagnostic = |key: &String| {
         Diagnostic::error(format!("there is no release `{key}`")).suggest(key, known())
     };
-    Error::unless_empty(unknown.map(fault).collect())
+    Error::unless_empty(unknown.map(diagnostic).collect())
 }

@@ -22,7 +22,9 @@ fn actual_imports() -> BTreeMap<String, BTreeSet<String>> {
     let (source, path) = (repository().join("src"), Regex::new(r"\bcrate::(\w*)").unwrap());
     let pattern = format!("{}/**/*.rs", glob::Pattern::escape(source.to_str().unwrap()));
     let mut imports = BTreeMap::<String, BTreeSet<String>>::new();
-    for file in glob::glob(&pattern).unwrap().map(Result::unwrap) {
+    for file in
+        glob::glob(&pattern).unwrap().map(Result::unwrap).filter(|file| !file.ends_with("tests.rs"))
+    {
         let top = file.strip_prefix(&source).unwrap().iter().next().unwrap().to_str().unwrap();
         let (module, text) = (top.trim_end_matches(".rs"), fs_err::read_to_string(&file).unwrap());
         let named = path.captures_iter(&text).map(|found| found[1].to_string());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::{Api, Span, Value};
+use crate::{Span, Value};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,8 +17,6 @@ pub struct Diagnostic {
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Vec<String>,
-    /// The API that `cluster_apis` would have to name for this fault to go away.
-    pub unserved: Option<Box<Api>>,
     /// The values that its text quotes, under their keys, so that a credential can be masked.
     pub quoted: Option<Box<Value>>,
 }
@@ -31,7 +29,6 @@ impl Diagnostic {
             labels: Vec::new(),
             notes: Vec::new(),
             help: Vec::new(),
-            unserved: None,
             quoted: None,
         }
     }

@@ -1,7 +1,9 @@
 //! The workflow of `tierup build`: which targets it takes, and the one transaction that writes them.
 
+mod changes;
 mod targets;
 mod transaction;
 
+pub use changes::{LevelState, describe_changes};
 pub use targets::targets;
-pub use transaction::{Mode, Request, Transaction};
+pub use transaction::{BuildOptions, Mode, Transaction};

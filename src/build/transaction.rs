@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use tierup_lang::{Diagnostic, Error, Result};
 use tierup_registry::Resolver;
 
-use crate::bundle::{Bundle, Output, PlanFile, Update};
+use crate::bundle::{Bundle, OutputFolder, PlanFile, Update};
 use crate::compile::Compiler;
 use crate::diff::guard::Guard;
 use crate::hazard::Allow;
@@ -21,7 +21,7 @@ pub enum Mode {
     Overwrite,
 }
 
-pub struct Request<'a> {
+pub struct BuildOptions<'a> {
     pub project: &'a Project,
     /// The folder of the bundle, or of the targets' bundles.
     pub root: &'a Path,
@@ -33,7 +33,7 @@ pub struct Request<'a> {
 
 /// All that a build would change. It holds the lock on the output folder.
 pub struct Transaction {
-    output: Output,
+    output: OutputFolder,
     /// One for each new bundle, in their order.
     pub updates: Vec<Update>,
     /// One for each bundle that is to be removed.
@@ -49,13 +49,13 @@ pub struct Transaction {
 impl Transaction {
     pub fn prepare(
         bundles: &[Bundle],
-        request: &Request,
+        options: &BuildOptions,
         compiler: &Compiler,
         resolver: &Resolver,
     ) -> Result<Self> {
-        let output = match request.mode {
-            Mode::Check => Output::for_reading(request.root),
-            Mode::Write | Mode::Overwrite => Output::for_writing(request.root),
+        let output = match options.mode {
+            Mode::Check => OutputFolder::for_reading(options.root),
+            Mode::Write | Mode::Overwrite => OutputFolder::for_writing(options.root),
         }?;
         let updates: Vec<_> =
             bundles.par_iter().map(|bundle| output.compare(bundle, &compiler.cache)).collect();
@@ -65,20 +65,20 @@ impl Transaction {
         let is_same = |(new, update): (&Bundle, &Update)| {
             update.old.as_ref().is_some_and(|old| old.is_same_as(&new.plan))
         };
-        let needs_others = request.is_complete || !bundles.iter().zip(&updates).all(is_same);
+        let needs_others = options.is_complete || !bundles.iter().zip(&updates).all(is_same);
         let others = if needs_others { output.others(bundles)? } else { Vec::new() };
-        let names = request.project.recipe.target_names();
+        let names = options.project.recipe.target_names();
         let has_names = bundles.iter().any(|bundle| bundle.plan.target.is_some());
         let is_gone = |old: &PlanFile| {
             !(has_names && old.target.as_ref().is_some_and(|name| names.contains(name)))
         };
-        let guard = Guard::new(&compiler.renderer, resolver, request.allow);
+        let guard = Guard::new(&compiler.renderer, resolver, options.allow);
         let findings = guard.check(bundles, &mut updates, &others, is_gone)?;
 
-        let mut removals = if request.is_complete { others } else { Vec::new() };
+        let mut removals = if options.is_complete { others } else { Vec::new() };
         removals.iter_mut().try_for_each(Update::remove)?;
         let conflicts = removals.iter().chain(&updates).flat_map(|update| update.conflicts.clone());
-        let conflicts = match request.mode {
+        let conflicts = match options.mode {
             Mode::Check => conflicts.map(|it| Diagnostic { is_warning: true, ..it }).collect(),
             Mode::Write => Error::unless_empty(conflicts.collect()).map(|()| Vec::new())?,
             Mode::Overwrite => Vec::new(),

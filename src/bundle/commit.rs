@@ -2,7 +2,7 @@
 //!
 //! New files are first written to a staging folder. A journal then commits to them, and whoever finds
 //! it finishes the work, with renames alone. Where more than one live file must change,
-//! `helmfile.yaml` points meanwhile at a complete view of the new bundle.
+//! the entry point points meanwhile at a complete view of the new bundle.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind, Write};
@@ -15,13 +15,14 @@ use serde::{Deserialize, Serialize};
 
 use tierup_base::paths::stays_inside;
 
+use super::contents::Redirect;
 use super::modes::Readers;
-use super::{ENTRY_POINT, LEFT_BEHIND_FILE, PLAN_FILE, README};
+use super::{LEFT_BEHIND_FILE, PLAN_FILE, README};
 
 pub const STAGING: &str = ".tierup-next";
 const JOURNAL: &str = "journal.json";
 const DRAFT: &str = "journal.draft";
-const REDIRECT: &str = "redirect.yaml";
+const REDIRECT: &str = "redirect";
 
 /// All paths are relative to the bundle.
 #[derive(Default)]
@@ -29,6 +30,8 @@ pub struct Edit {
     pub writes: BTreeMap<String, NewFile>,
     pub kept: Vec<String>,
     pub removals: Vec<String>,
+    pub entry_point: String,
+    pub redirect: Option<Redirect>,
 }
 
 pub struct NewFile {
@@ -49,11 +52,13 @@ impl NewFile {
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
+    #[serde(default)]
+    entry_point: PathBuf,
     moves: Vec<PathBuf>,
     removals: Vec<PathBuf>,
 }
 
-/// Writes all that can fail for want of space, and changes nothing that helmfile reads.
+/// Writes all that can fail for want of space, and changes nothing that the tool reads.
 pub fn stage(folder: &Path, edit: &Edit) -> io::Result<()> {
     let staging = folder.join(STAGING);
     let mut tree = Tree::default();
@@ -74,15 +79,24 @@ pub fn stage(folder: &Path, edit: &Edit) -> io::Result<()> {
         exists(path)
             && ![PLAN_FILE, README, LEFT_BEHIND_FILE].map(Path::new).contains(&path.as_path())
     };
-    if exists(Path::new(ENTRY_POINT)) && moves.iter().filter(is_live).count() > 1 {
+    let entry_point = Path::new(&edit.entry_point);
+    if let Some(redirect) = edit.redirect
+        && exists(entry_point)
+        && moves.iter().filter(is_live).count() > 1
+    {
         stage_view(&staging, edit, group, &mut tree)?;
-        if moves.insert(ENTRY_POINT.into()) {
-            fs_err::hard_link(folder.join(ENTRY_POINT), staging.join("files").join(ENTRY_POINT))?;
+        fs_err::write(staging.join(REDIRECT), redirect(&format!("{STAGING}/view")))?;
+        if moves.insert(entry_point.into()) {
+            fs_err::hard_link(folder.join(entry_point), staging.join("files").join(entry_point))?;
         }
     }
     let mut moves = Vec::from_iter(moves);
-    moves.sort_by_cached_key(|path| (path == Path::new(ENTRY_POINT), exists(path)));
-    let journal = Journal { moves, removals: edit.removals.iter().map(Into::into).collect() };
+    moves.sort_by_cached_key(|path| (path == entry_point, exists(path)));
+    let journal = Journal {
+        entry_point: entry_point.into(),
+        moves,
+        removals: edit.removals.iter().map(Into::into).collect(),
+    };
     fs_err::write(staging.join(DRAFT), serde_json::to_vec(&journal)?)
 }
 
@@ -93,19 +107,14 @@ fn stage_view(staging: &Path, edit: &Edit, group: u32, tree: &mut Tree) -> io::R
     }
     for path in &edit.kept {
         let place = tree.place(&view, path)?;
-        if path == ENTRY_POINT {
-            fs_err::copy(staging.with_file_name(ENTRY_POINT), place)?;
+        if *path == edit.entry_point {
+            fs_err::copy(staging.with_file_name(path), place)?;
         } else {
             let up = "../".repeat(path.split('/').count() + 1);
             fs_err::os::unix::fs::symlink(format!("{up}{path}"), place)?;
         }
     }
-    let note =
-        "# A build was cut short here. This applies the new bundle; `tierup build` tidies up.";
-    fs_err::write(
-        staging.join(REDIRECT),
-        format!("{note}\nhelmfiles:\n  - {STAGING}/view/{ENTRY_POINT}\n"),
-    )
+    Ok(())
 }
 
 /// The point of no return.
@@ -124,7 +133,9 @@ pub fn recover(folder: &Path) -> io::Result<()> {
     let staging = folder.join(STAGING);
     if is_unfinished(folder) {
         let journal: Journal = serde_json::from_slice(&fs_err::read(staging.join(JOURNAL))?)?;
-        unless_done(fs_err::rename(staging.join(REDIRECT), folder.join(ENTRY_POINT)))?;
+        if stays_inside(&journal.entry_point) {
+            unless_done(fs_err::rename(staging.join(REDIRECT), folder.join(&journal.entry_point)))?;
+        }
         for path in journal.moves.iter().filter(|path| stays_inside(path)) {
             unless_done(fs_err::rename(staging.join("files").join(path), folder.join(path)))?;
         }

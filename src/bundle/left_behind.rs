@@ -8,8 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Diagnostic, Result};
 
-use super::inputs::is_default;
-use super::{HelmRelease, Listed};
+use crate::deployment::{HelmRelease, Listed, is_default};
 
 pub const LEFT_BEHIND_FILE: &str = "left-behind.json";
 const FORMAT: u64 = 1;

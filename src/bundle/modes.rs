@@ -25,13 +25,13 @@ impl SourceReaders {
         let entries: Vec<_> = bundle.plan.entries().collect();
         let archives: HashMap<_, _> = entries
             .iter()
-            .filter(|entry| entry.inputs.companion.is_some())
+            .filter(|entry| entry.inputs.crd_release.is_some())
             .filter_map(|entry| Some((entry.name.as_str(), entry.archive.as_deref()?)))
             .collect();
         let copies = entries.into_par_iter().flat_map_iter(|entry| {
-            let member = &bundle.releases[&entry.name];
-            let copies = |release| self.copies(entry, release, member.access.as_ref(), &archives);
-            member.release.as_deref().map(copies).unwrap_or_default()
+            let deployed = &bundle.releases[&entry.name];
+            let copies = |release| self.copies(entry, release, deployed.access.as_ref(), &archives);
+            deployed.declared.as_deref().map(copies).unwrap_or_default()
         });
         let mut files = HashMap::<String, Readers>::new();
         for (path, readers) in copies.collect::<Vec<_>>() {
@@ -42,13 +42,13 @@ impl SourceReaders {
         files
     }
 
-    /// The files that hold private text of one release. `companions` gives their archives by name.
+    /// The files that hold private text of one release. `crd_charts` gives their archives by name.
     fn copies(
         &self,
         entry: &Entry,
         release: &Release,
         access: Option<&Access>,
-        companions: &HashMap<&str, &str>,
+        crd_charts: &HashMap<&str, &str>,
     ) -> Vec<(String, Readers)> {
         let (sources, start) = (&release.sources, &release.sources.recipe_folder);
         let of_set = |set: &SourceSet| self.of_files(set.paths(), start);
@@ -61,7 +61,7 @@ impl SourceReaders {
             ChartSource::Manifests(files) => self.of_files(files.iter().map(|it| &it.path), start),
             ChartSource::Remote(_) => Readers::Everyone,
         };
-        // A patched chart and a companion are made from a render.
+        // A patched chart and a `NAME-crds` chart are made from a render.
         let rendered = chart.and(of_set(&sources.patches)).and(values).and(helmfile).and(named);
         let archive = if release.patches.is_empty() { chart } else { rendered };
         if rendered == Readers::Everyone {
@@ -75,7 +75,7 @@ impl SourceReaders {
         ];
         copies.extend(entry.inputs.helmfile_files.keys().map(|path| (path.clone(), named)));
         copies.extend(entry.archive.clone().map(|path| (path, archive)));
-        let needed = entry.needs.iter().filter_map(|need| companions.get(need.release.as_str()));
+        let needed = entry.needs.iter().filter_map(|need| crd_charts.get(need.release.as_str()));
         copies.extend(needed.map(|path| (path.to_string(), rendered)));
         copies.retain(|(_, readers)| *readers != Readers::Everyone);
         copies

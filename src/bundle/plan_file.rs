@@ -8,15 +8,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tierup_base::paths::stays_inside;
 use tierup_cache::{Digest, Key};
-use tierup_lang::{ChartMode, Diagnostic, KubeVersion, Result};
+use tierup_lang::{BundleSettings, ChartMode, Diagnostic, KubeVersion, Result};
 
-use super::inputs::is_default;
-use super::{DataRules, HelmRelease, Inputs, Listed};
+use super::migrate;
+use crate::deployment::{
+    DataRules, DeployedRelease, HelmRelease, Inputs, Link, Listed, is_default,
+};
 use crate::facts::Doubt;
 use crate::plan::Need;
 
 pub const PLAN_FILE: &str = "plan.json";
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const SEAL: &str = ",\n  \"seal\": \"";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +33,8 @@ pub struct PlanFile {
     /// What decided which objects the releases' `holds` list.
     #[serde(default)]
     pub data_rules: DataRules,
+    /// The file that a user gives the tool.
+    pub entry_point: String,
     /// The files that hold releases, in the order that they run.
     pub helmfiles: Vec<String>,
     pub levels: Vec<Level>,
@@ -44,6 +48,7 @@ pub struct Level {
     pub releases: Vec<Entry>,
 }
 
+/// One release.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     /// The block's name. Helm's is in `inputs`.
@@ -54,6 +59,9 @@ pub struct Entry {
     pub needs: Vec<Need>,
     /// The path of its chart, if the bundle holds it.
     pub archive: Option<String>,
+    /// Its chart has gained a ConfigMap, so that the tool does not skip the release.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub marker: bool,
     pub inputs: Inputs,
     /// The objects whose deletion loses data. A build checks these without rendering the old bundle.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -66,6 +74,28 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// For a release whose chart the bundle does not hold.
+    pub fn new(release: &DeployedRelease, file: &str, needs: Vec<Need>) -> Self {
+        Self {
+            name: release.key.clone(),
+            namespace: release.inputs.namespace.clone(),
+            hash: release.inputs.hash(),
+            file: file.into(),
+            needs,
+            archive: None,
+            marker: false,
+            inputs: release.inputs.clone(),
+            holds: release.holds.clone(),
+            differs_on_upgrade: release.upgrade_facts.is_some(),
+            doubt: release.doubt,
+        }
+    }
+
+    /// Where its chart is, if the bundle does not hold it.
+    pub fn link(&self) -> Option<&Link> {
+        self.inputs.link.as_ref().filter(|_| self.archive.is_none())
+    }
+
     /// The namespace and the name by which Helm knows the release.
     pub fn identity(&self) -> (&str, &str) {
         (&self.namespace, &self.inputs.name)
@@ -74,36 +104,26 @@ impl Entry {
     pub fn helm_release(&self) -> HelmRelease {
         HelmRelease { namespace: self.namespace.clone(), name: self.inputs.name.clone() }
     }
-
-    /// Whether helmfile's `needs` can order the two. It does a file's uninstalls before the rest.
-    pub fn is_ordered_with(&self, other: &Self) -> bool {
-        self.file == other.file && self.inputs.installed() == other.inputs.installed()
-    }
-}
-
-impl Level {
-    /// Covers what orders the releases within their file, too.
-    pub fn new(releases: Vec<Entry>, order: Digest) -> Self {
-        let mut key = Key::new("level").with(order);
-        for release in &releases {
-            key.add(&release.name);
-            key.add(release.hash);
-        }
-        Self { hash: key.finish(), releases }
-    }
 }
 
 impl PlanFile {
-    pub fn new(target: &tierup_lang::Target, helmfiles: Vec<String>, levels: Vec<Level>) -> Self {
-        let hash = levels.iter().fold(Key::new("plan"), |key, level| key.with(level.hash)).finish();
+    pub fn new(
+        target: Option<String>,
+        settings: &BundleSettings,
+        entry_point: &str,
+        helmfiles: Vec<String>,
+        levels: Vec<Vec<Entry>>,
+    ) -> Self {
+        let (hash, levels) = hashed(levels, settings.kube_context.as_deref());
         Self {
             format: FORMAT,
-            target: target.declared.then(|| target.name.clone()),
+            target,
             hash,
-            kubernetes: target.bundle.kubernetes,
-            charts: target.bundle.charts,
-            kube_context: target.bundle.kube_context.clone(),
-            data_rules: DataRules::new(&target.bundle.data_kinds),
+            kubernetes: settings.kubernetes,
+            charts: settings.charts,
+            kube_context: settings.kube_context.clone(),
+            data_rules: DataRules::new(&settings.data_kinds),
+            entry_point: entry_point.into(),
             helmfiles,
             levels,
             files: BTreeMap::new(),
@@ -128,7 +148,7 @@ impl PlanFile {
     pub fn renders(&self, entry: &Entry) -> bool {
         self.charts != ChartMode::Unread
             && entry.inputs.installed()
-            && entry.inputs.companion.is_none()
+            && entry.inputs.crd_release.is_none()
     }
 
     /// Each release by name, with its level.
@@ -162,23 +182,26 @@ impl PlanFile {
     }
 
     fn from_json(text: &str) -> serde_json::Result<Self> {
-        let mut plan: Self = serde_json::from_str(text)?;
-        if plan.data_rules.version.is_empty() {
-            let entries = plan.levels.iter_mut().flat_map(|level| &mut level.releases);
-            entries.flat_map(|entry| Arc::make_mut(&mut entry.holds)).for_each(Listed::complete);
+        match serde_json::from_str::<Self>(text) {
+            Ok(plan) if plan.format > 1 => return Ok(plan),
+            Err(error) if format_of(text) != Some(1) => return Err(error),
+            _ => {}
         }
-        Ok(plan)
+        let mut json = serde_json::from_str(text)?;
+        migrate::from_format_1(&mut json);
+        let plan: Self = serde_json::from_value(json)?;
+        let rehashed = |entry: Entry| Entry { hash: entry.inputs.hash(), ..entry };
+        let levels =
+            plan.levels.into_iter().map(|it| it.releases.into_iter().map(rehashed).collect());
+        let (hash, levels) = hashed(levels.collect(), plan.kube_context.as_deref());
+        Ok(Self { hash, levels, ..plan })
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u64,
-        }
         let path = path.display();
         let plan = Self::from_json(text);
         let format = plan.as_ref().map(|plan| plan.format).ok();
-        let format = format.or_else(|| Some(serde_json::from_str::<Header>(text).ok()?.format));
+        let format = format.or_else(|| format_of(text));
         if let Some(format) = format.filter(|format| *format > FORMAT) {
             return Err(Diagnostic::error(format!(
                 "{path} has format {format}, from a newer tierup"
@@ -200,4 +223,24 @@ impl PlanFile {
             _ => Err(refuse("it was edited by hand".into()).into()),
         }
     }
+}
+
+fn format_of(text: &str) -> Option<u64> {
+    serde_json::from_str::<serde_json::Value>(text).ok()?.get("format")?.as_u64()
+}
+
+/// The hash of a plan, and its levels. A level's covers the order among its releases too.
+fn hashed(levels: Vec<Vec<Entry>>, kube_context: Option<&str>) -> (Digest, Vec<Level>) {
+    let level = |releases: Vec<Entry>| {
+        let mut key = Key::new("level").with(kube_context.unwrap_or_default());
+        let is_in_level = |name| releases.binary_search_by_key(&name, |entry| &entry.name).is_ok();
+        for entry in &releases {
+            let siblings =
+                entry.needs.iter().map(|need| &need.release).filter(|it| is_in_level(*it));
+            key.add(siblings.fold(Key::new(&entry.name).with(entry.hash), Key::with).finish());
+        }
+        Level { hash: key.finish(), releases }
+    };
+    let levels = Vec::from_iter(levels.into_iter().map(level));
+    (levels.iter().fold(Key::new("plan"), |key, level| key.with(level.hash)).finish(), levels)
 }

@@ -12,11 +12,11 @@ use tierup_lang::{Diagnostic, Error, Result};
 
 use super::commit::{self, Edit, NewFile};
 use super::modes::{Readers, SourceReaders, USUAL_MODE};
-use super::verify::{Found, bundles_under};
-use super::{Bundle, Content, ENTRY_POINT, LEFT_BEHIND_FILE, LeftBehind, PLAN_FILE, PlanFile};
+use super::verify::{FileOnDisk, bundles_under};
+use super::{Bundle, Content, LEFT_BEHIND_FILE, LeftBehind, PLAN_FILE, PlanFile};
 
 /// The output folder, which this process has to itself for as long as it holds this.
-pub struct Output {
+pub struct OutputFolder {
     root: PathBuf,
     _lock: Option<fs_err::File>,
     archives: Memo<Digest, Result<Hashed>>,
@@ -39,7 +39,7 @@ pub struct Update {
     private: HashMap<String, Readers>,
 }
 
-impl Output {
+impl OutputFolder {
     fn locked(root: &Path, _lock: Option<fs_err::File>) -> Self {
         Self {
             root: root.into(),
@@ -70,11 +70,13 @@ impl Output {
         let folder =
             bundle.plan.target.iter().fold(self.root.clone(), |root, name| root.join(name));
         let mut update = Update::of(folder);
+        (update.edit.entry_point, update.edit.redirect) =
+            (bundle.plan.entry_point.clone(), bundle.redirect);
         update.private = self.sources.private_files(bundle);
         let files = bundle.files.par_iter().map(|(path, content)| {
             let found = match content {
-                Content::Archive(_) => Found::archive_at(&update.folder.join(path), cache)?,
-                Content::Bytes(_) => Found::at(&update.folder.join(path))?,
+                Content::Archive(_) => FileOnDisk::archive_at(&update.folder.join(path), cache)?,
+                Content::Bytes(_) => FileOnDisk::at(&update.folder.join(path))?,
             };
             let intact = update.recorded(path).filter(|it| found.iter().any(|found| found.is(*it)));
             let (bytes, digest) = match (content, intact) {
@@ -100,7 +102,9 @@ impl Output {
         }
         update.remove_all_but(|path| bundle.files.contains_key(path))?;
         let text = plan.to_text();
-        if !Found::at(&update.folder.join(PLAN_FILE))?.is_some_and(|it| it.is(Digest::of(&text))) {
+        if !FileOnDisk::at(&update.folder.join(PLAN_FILE))?
+            .is_some_and(|it| it.is(Digest::of(&text)))
+        {
             update.write(PLAN_FILE, text.as_bytes().into());
         }
         update.carry_archive_modes(&plan);
@@ -180,7 +184,7 @@ impl Update {
 
     /// Has the bundle remember this, and nothing else.
     pub fn remember(&mut self, left_behind: &LeftBehind) -> Result<()> {
-        match (left_behind.to_text(), Found::at(&self.folder.join(LEFT_BEHIND_FILE))?) {
+        match (left_behind.to_text(), FileOnDisk::at(&self.folder.join(LEFT_BEHIND_FILE))?) {
             (None, found) => self.edit.removals.extend(found.map(|_| LEFT_BEHIND_FILE.into())),
             (Some(text), Some(found)) if found.is(Digest::of(&text)) => {}
             (Some(text), _) => self.write(LEFT_BEHIND_FILE, text.as_bytes().into()),
@@ -241,7 +245,7 @@ impl Update {
     }
 
     /// Notes a conflict unless the file that is about to go is as tierup left it.
-    fn protect(&mut self, path: &str, found: Option<Found>) {
+    fn protect(&mut self, path: &str, found: Option<FileOnDisk>) {
         let place = self.folder.join(path);
         let cause = match (found, self.recorded(path)) {
             (Some(found), Some(digest)) if !found.is(digest) => "was edited by hand",
@@ -259,9 +263,9 @@ impl Update {
     fn remove_all_but(&mut self, is_needed: impl Fn(&str) -> bool) -> Result<()> {
         let recorded = self.old.iter().flat_map(|old| old.files.keys());
         let mut unneeded: Vec<_> = recorded.filter(|path| !is_needed(path)).cloned().collect();
-        unneeded.sort_by_key(|path| path != ENTRY_POINT);
+        unneeded.sort_by_key(|path| self.old.as_ref().is_some_and(|old| *path != old.entry_point));
         for path in unneeded {
-            self.protect(&path, Found::at(&self.folder.join(&path))?);
+            self.protect(&path, FileOnDisk::at(&self.folder.join(&path))?);
             self.edit.removals.push(path);
         }
         Ok(())

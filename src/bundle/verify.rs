@@ -12,20 +12,20 @@ use super::commit::STAGING;
 use super::{PLAN_FILE, PlanFile};
 
 #[derive(Debug, PartialEq)]
-pub enum Problem {
+pub enum Mismatch {
     Missing(PathBuf),
     Edited(PathBuf),
     Interrupted(PathBuf),
 }
 
 /// A file of the bundle, as it is on disk.
-pub(super) struct Found {
+pub(super) struct FileOnDisk {
     pub digest: Digest,
     /// Its digest with LF line ends, where git or an editor has given it others.
     unconverted: Option<Digest>,
 }
 
-impl Found {
+impl FileOnDisk {
     pub fn at(path: &Path) -> Result<Option<Self>> {
         let bytes = match fs_err::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -67,21 +67,21 @@ pub(super) fn bundles_under(root: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Files that tierup did not write are no concern of its.
-pub fn verify(folder: &Path, plan: &PlanFile) -> Result<Vec<Problem>> {
+pub fn verify(folder: &Path, plan: &PlanFile) -> Result<Vec<Mismatch>> {
     if super::commit::is_unfinished(folder) {
-        return Ok(vec![Problem::Interrupted(folder.into())]);
+        return Ok(vec![Mismatch::Interrupted(folder.into())]);
     }
     let check = |(file, digest): (&String, &Digest)| {
         let path = folder.join(file);
-        Ok(match Found::at(&path)? {
-            None => Some(Problem::Missing(path)),
-            Some(found) => (!found.is(*digest)).then_some(Problem::Edited(path)),
+        Ok(match FileOnDisk::at(&path)? {
+            None => Some(Mismatch::Missing(path)),
+            Some(found) => (!found.is(*digest)).then_some(Mismatch::Edited(path)),
         })
     };
     plan.files.par_iter().map(check).filter_map(Result::transpose).collect()
 }
 
-impl fmt::Display for Problem {
+impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Missing(path) => write!(f, "{} is missing", path.display()),

@@ -7,8 +7,8 @@ use tierup_lang::Result;
 
 use super::options::{Pinning, RecipeOptions};
 use super::{Outcome, Session};
-use crate::build::{self, Mode, Request, Transaction};
-use crate::bundle::{Bundle, LevelState, Update, describe_changes};
+use crate::build::{self, BuildOptions, LevelState, Mode, Transaction, describe_changes};
+use crate::bundle::{Bundle, Update};
 use crate::hazard::Allow;
 use crate::project::require_outside_charts;
 use crate::text::{count, first_few};
@@ -50,19 +50,19 @@ impl Build {
         require_outside_charts(&targets, &root)?;
         let resolver = self.pinning.resolver(session, &project)?;
         let pinned_before = resolver.lock().len();
-        let bundles = session.compiler().compile(&targets, &resolver, &self.only)?;
+        let bundles = session.compiler().bundles(&targets, &resolver, &self.only)?;
         session.warn_about(&bundles);
         let lock = resolver.lock();
         let new_pins = lock.len() - pinned_before;
 
-        let request = Request {
+        let options = BuildOptions {
             project: &project,
             root: &root,
             mode: self.mode(),
             is_complete: self.recipe.selection.has_all_targets() && self.only.is_empty(),
             allow: &self.allow,
         };
-        let transaction = Transaction::prepare(&bundles, &request, session.compiler(), &resolver)?;
+        let transaction = Transaction::prepare(&bundles, &options, session.compiler(), &resolver)?;
         session.report(&transaction.conflicts);
         session.report_unmasked(transaction.hazards.clone());
         if !self.check && transaction.is_destructive() {

@@ -6,7 +6,7 @@ use tierup_registry::Lock;
 
 use super::options::{Pinning, Selection};
 use super::{Outcome, Session};
-use crate::diff::{self, Options, Source, output};
+use crate::diff::{self, Location, Options, output};
 use crate::hazard::Allow;
 use crate::project::{Project, RECIPE_FILE};
 
@@ -49,10 +49,10 @@ impl Diff {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let recipe = Project::file(&self.recipe);
         let source = |argument: &Option<PathBuf>, default| {
-            argument.as_ref().map_or(Ok(default), |argument| Source::named(argument, &recipe))
+            argument.as_ref().map_or(Ok(default), |argument| Location::named(argument, &recipe))
         };
-        let old = source(&self.old, Source::bundles(&Project::bundle_beside(&recipe)))?;
-        let new = source(&self.new, Source::recipe(&recipe))?;
+        let old = source(&self.old, Location::bundles(&Project::bundle_beside(&recipe)))?;
+        let new = source(&self.new, Location::recipe(&recipe))?;
         let compiler = session.compiler();
         let sides = diff::load_sides([old, new], &self.selection.request(), compiler, |project| {
             self.pinning.resolver(session, project)

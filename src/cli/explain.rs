@@ -40,7 +40,7 @@ impl Explain {
         request.targets = explanations.iter().map(|it| it.target.clone()).collect();
         let resolver = self.pinning.resolver(session, &project)?;
         let bundles =
-            session.compiler().compile(&project.recipe.evaluate(&request)?, &resolver, &[])?;
+            session.compiler().bundles(&project.recipe.evaluate(&request)?, &resolver, &[])?;
         let places = bundles.iter().map(|it| (it.plan.target_name(), place(&it.plan, release)));
         session.print(&format!("\n{}", by_target(places, is_fleet)))
     }

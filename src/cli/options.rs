@@ -69,7 +69,7 @@ impl RecipeOptions {
         let project = self.open()?;
         let targets = project.recipe.evaluate(&self.selection.request())?;
         let bundles =
-            session.compiler().compile(&targets, &pinning.resolver(session, &project)?, &[])?;
+            session.compiler().bundles(&targets, &pinning.resolver(session, &project)?, &[])?;
         session.warn_about(&bundles);
         Ok(bundles)
     }

@@ -77,7 +77,7 @@ impl Plan {
 
 fn images(bundles: &[Bundle]) -> BTreeSet<&str> {
     let members = bundles.iter().flat_map(|bundle| bundle.releases.values());
-    members.flat_map(|member| &member.facts.images).map(String::as_str).collect()
+    members.flat_map(|deployed| &deployed.facts.images).map(String::as_str).collect()
 }
 
 fn text(plan: &PlanFile) -> String {

@@ -23,8 +23,8 @@ impl Registry {
         let found = components.iter().filter(|it| it.source.to_lowercase().contains(&word));
         let Some(width) = found.clone().map(|component| component.name.len()).max() else {
             let names = components.iter().map(|component| component.name.as_str());
-            let fault = Diagnostic::error(format!("no built-in component matches `{word}`"));
-            return Err(fault
+            let diagnostic = Diagnostic::error(format!("no built-in component matches `{word}`"));
+            return Err(diagnostic
                 .suggest(&word, names)
                 .help("`tierup registry` lists them all")
                 .into());

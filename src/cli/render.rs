@@ -6,9 +6,10 @@ use tierup_lang::{Diagnostic, Result};
 
 use super::Session;
 use super::options::{Pinning, RecipeOptions};
-use crate::bundle::{Bundle, Entry, Member};
+use crate::bundle::{Bundle, Entry};
+use crate::deployment::DeployedRelease;
 use crate::helm::Detail;
-use crate::inspect::{Job, Renderer, can_vary};
+use crate::inspect::{PinnedRelease, Renderer, can_vary};
 use crate::kube::Document;
 use crate::project::require_among;
 
@@ -44,7 +45,7 @@ impl Render {
             *uses.entry(render_key(&bundle.releases[&entry.name])).or_insert(0) += 1;
         }
         let renders =
-            Renders { renderer: &session.compiler().renderer, uses, shared: Memo::default() };
+            SharedRenders { renderer: &session.compiler().renderer, uses, shared: Memo::default() };
         for batch in wanted.chunks(BATCH) {
             let texts = renders.renderer.in_parallel(
                 batch,
@@ -58,7 +59,7 @@ impl Render {
 }
 
 /// Targets share a render, unless that would give them the same generated password.
-struct Renders<'a> {
+struct SharedRenders<'a> {
     renderer: &'a Renderer,
     uses: HashMap<RenderKey, usize>,
     shared: Memo<RenderKey, Result<Option<Vec<Document>>>>,
@@ -66,30 +67,30 @@ struct Renders<'a> {
 
 type RenderKey = (Option<Digest>, Digest);
 
-fn render_key(member: &Member) -> RenderKey {
-    (member.chart.as_ref().map(|chart| chart.digest), member.invocation.digest())
+fn render_key(deployed: &DeployedRelease) -> RenderKey {
+    (deployed.chart.as_ref().map(|chart| chart.digest), deployed.invocation.digest())
 }
 
-impl Renders<'_> {
-    fn of(&self, member: &Member) -> Result<Vec<Document>> {
-        let chart = member.chart.as_ref().ok_or_else(|| {
+impl SharedRenders<'_> {
+    fn of(&self, deployed: &DeployedRelease) -> Result<Vec<Document>> {
+        let chart = deployed.chart.as_ref().ok_or_else(|| {
             Diagnostic::error("its chart is never fetched")
                 .help("set `charts` to \"linked\" or \"vendored\" in the `bundle` block")
         })?;
-        let key = render_key(member);
-        let render = || self.renderer.render(chart, &member.invocation, Detail::Full);
+        let key = render_key(deployed);
+        let render = || self.renderer.render(chart, &deployed.invocation, Detail::Full);
         let shared = self.shared.get_or(key, || {
-            let is_shared = self.uses[&key] > 1 && !can_vary(&*chart.load()?, &member.invocation);
+            let is_shared = self.uses[&key] > 1 && !can_vary(&*chart.load()?, &deployed.invocation);
             is_shared.then(render).transpose()
         });
         shared?.map_or_else(render, Ok)
     }
 }
 
-fn manifests(renders: &Renders, bundle: &Bundle, entry: &Entry) -> Result<String> {
-    let member = &bundle.releases[&entry.name];
-    let documents = renders.of(member).map_err(|error| match &member.release {
-        Some(release) => Job::blame(release, error),
+fn manifests(renders: &SharedRenders, bundle: &Bundle, entry: &Entry) -> Result<String> {
+    let deployed = &bundle.releases[&entry.name];
+    let documents = renders.of(deployed).map_err(|error| match &deployed.declared {
+        Some(release) => PinnedRelease::blame(release, error),
         None => error,
     })?;
     let target = bundle.plan.target.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();

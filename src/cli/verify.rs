@@ -4,7 +4,7 @@ use clap::Args;
 use tierup_lang::{Diagnostic, Result};
 
 use super::{Outcome, Session};
-use crate::bundle::{self, Output, PlanFile};
+use crate::bundle::{self, OutputFolder, PlanFile};
 use crate::text::count;
 
 /// Check a bundle against its plan.json, and exit 2 if they differ
@@ -20,7 +20,7 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let _no_build_meanwhile = Output::for_reading(&self.folder)?;
+        let _no_build_meanwhile = OutputFolder::for_reading(&self.folder)?;
         let (mut outcome, mut checked) = (Outcome::Done, 0);
         for folder in bundle::bundles_in(&self.folder)? {
             let plan = PlanFile::read(&folder)?.ok_or_else(|| no_bundle(&folder))?;

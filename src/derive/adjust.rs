@@ -1,8 +1,9 @@
-//! The two changes that a plan can ask of a chart: a marker object, and fewer CRDs in `crds/`.
+//! Copies of a chart with a marker object, or with fewer CRDs in `crds/`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use tierup_cache::Key;
 use tierup_lang::{Result, Value, yaml};
 use tierup_registry::{Chart, ResolvedChart};
 
@@ -11,28 +12,41 @@ use super::files::add_marker;
 use crate::helm::cut_schemas;
 use crate::inspect::cache_key;
 use crate::kube::{CRD, Origin, open_list};
-use crate::plan::Adjustments;
 
 impl Deriver {
-    pub fn adjusted(
+    /// With a ConfigMap that holds `purpose`.
+    pub fn with_marker(
         &self,
         chart: &Arc<ResolvedChart>,
-        adjustments: &Adjustments,
+        purpose: &'static str,
     ) -> Result<Arc<ResolvedChart>> {
-        if *adjustments == Adjustments::default() {
+        self.edited(chart, cache_key("marked").with(purpose), |chart| {
+            add_marker(&mut chart.files, purpose)
+        })
+    }
+
+    pub fn without_crds(
+        &self,
+        chart: &Arc<ResolvedChart>,
+        names: &BTreeSet<String>,
+    ) -> Result<Arc<ResolvedChart>> {
+        if names.is_empty() {
             return Ok(chart.clone());
         }
-        let key = cache_key("adjusted").with(chart.digest);
-        let key = key.with(serde_json::json!(adjustments).to_string()).finish();
-        let (plain, adjustments) = (chart.clone(), adjustments.clone());
-        self.chart(key, (&chart.name, &chart.version), move || {
+        let (key, names) = (names.iter().fold(cache_key("without crds"), Key::with), names.clone());
+        self.edited(chart, key, move |chart| remove_crds(chart, &names))
+    }
+
+    fn edited(
+        &self,
+        chart: &Arc<ResolvedChart>,
+        key: Key,
+        edit: impl Fn(&mut Chart) + Send + Sync + 'static,
+    ) -> Result<Arc<ResolvedChart>> {
+        let plain = chart.clone();
+        self.chart(key.with(chart.digest).finish(), (&chart.name, &chart.version), move || {
             let mut chart = Chart::clone(&*plain.load()?);
-            if adjustments.marker {
-                add_marker(&mut chart.files, "Gives helmfile a reason to install this release.");
-            }
-            if !adjustments.removed_crds.is_empty() {
-                remove_crds(&mut chart, &adjustments.removed_crds);
-            }
+            edit(&mut chart);
             Ok(chart)
         })
     }

@@ -28,7 +28,7 @@ pub(super) fn add_verbatim(files: &mut ChartFiles, folder: &str, stem: &str, obj
     add(files, format!("{folder}templates/{stem}.yaml"), &template);
 }
 
-/// `helmfile apply` skips a release whose diff is empty, and a diff shows nothing of `crds/`.
+/// Adds a ConfigMap, for a release that would otherwise have nothing in its manifest.
 pub(super) fn add_marker(files: &mut ChartFiles, note: &str) {
     let marker = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-tierup\n";
     let data = yaml::write(&Value::map([("data", Value::map([("purpose", note.into())]))]));

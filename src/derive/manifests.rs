@@ -9,7 +9,7 @@ use tierup_registry::Chart;
 use super::files::{VERSION, add_metadata, add_verbatim};
 use super::{ChartWithFacts, Deriver};
 use crate::facts::Facts;
-use crate::inspect::{Job, cache_key};
+use crate::inspect::{PinnedRelease, cache_key};
 use crate::kube::{Origin, open_list};
 use crate::patch;
 use crate::text;
@@ -32,7 +32,7 @@ impl Deriver {
             return Err(Diagnostic::error(cause).at(&release.chart.span).help(remedy).into());
         }
         let mut key = cache_key("manifests").with(&release.namespace);
-        key.add(Job::digest_patches(release).as_ref().map_or(&[][..], Digest::as_ref));
+        key.add(PinnedRelease::digest_patches(release).as_ref().map_or(&[][..], Digest::as_ref));
         for file in files {
             key.add(file.path.as_os_str().as_encoded_bytes());
             key.add(&file.text);
@@ -43,7 +43,9 @@ impl Deriver {
                     let mut facts = Facts::default();
                     for (source, object) in objects(release, files)? {
                         let added = facts.add(&object, &source, Origin::Template);
-                        added.map_err(|error| error.map(|fault| fault.at(&release.chart.span)))?;
+                        added.map_err(|error| {
+                            error.map(|diagnostic| diagnostic.at(&release.chart.span))
+                        })?;
                     }
                     Ok::<_, tierup_lang::Error>(Arc::new(facts))
                 })?;

@@ -1,7 +1,7 @@
 //! Charts that tierup makes: from plain manifests, for CRDs, and as adjusted copies.
 
 mod adjust;
-mod companion;
+mod crd_release;
 mod files;
 mod manifests;
 

@@ -5,25 +5,33 @@ use std::sync::Arc;
 
 use memchr::memmem;
 use tierup_lang::{Map, Result, Value};
-use tierup_registry::ResolvedChart;
+use tierup_registry::{ResolvedChart, Resolver};
 
 use super::definitions::Definitions;
 use super::fields::{Difference, leaves};
-use super::hazards::fields_of;
 use super::manifest::{Manifest, Object, Part};
 use super::objects::{Delta, Deltas, Renders};
-use super::plan::Pair;
+use super::plan::ReleasePair;
+use super::release_side::{BuiltFacts, Charts, ReleaseSide};
 use super::secrets::{self, Evidence, Secrets};
 use super::side::{Side, Snapshot};
-use super::version::{BuiltFacts, Charts, Version};
-use super::{Options, inputs, noise};
+use super::{inputs, noise};
 use crate::compile::Compiler;
-use crate::hazard::Fields;
+use crate::hazard::{Allow, ObjectContent};
 use crate::helm::{Detail, Invocation, SCHEMA_STUB};
 use crate::inspect::{Renderer, can_vary};
 use crate::secrets::{Given, Ledger, SecretTemplates};
 use crate::template::calls_lookup;
 
+pub struct Options<'a> {
+    /// Shows whole CRD schemas, and the bodies of added and removed objects.
+    pub full: bool,
+    pub allow: &'a [Allow],
+    /// Fetches the charts that a built bundle links to.
+    pub resolver: &'a Resolver,
+}
+
+/// What the comparisons of all releases share.
 pub struct Context<'a> {
     renderer: &'a Renderer,
     ledger: &'a Ledger,
@@ -39,15 +47,15 @@ pub struct Comparison {
     pub objects: Vec<Delta>,
     pub noise: usize,
     /// For the hazards, which span releases.
-    pub fields: [Vec<Fields>; 2],
+    pub fields: [Vec<ObjectContent>; 2],
     pub built_facts: [Option<BuiltFacts>; 2],
     pub secrets: Secrets,
 }
 
 /// Renders the two sides of a pair. One that is absent or uninstalled gives no object.
-struct Stage<'a> {
+struct PairRenderer<'a> {
     context: &'a Context<'a>,
-    pair: &'a Pair<'a>,
+    pair: &'a ReleasePair<'a>,
     sides: [Option<(Arc<ResolvedChart>, Invocation)>; 2],
 }
 
@@ -77,7 +85,7 @@ impl<'a> Context<'a> {
 }
 
 impl Comparison {
-    pub fn of(pair: &Pair, context: &Context) -> Result<Self> {
+    pub fn of(pair: &ReleasePair, context: &Context) -> Result<Self> {
         let listed = |side: usize| pair.sides[side].map_or(Ok(Map::new().into()), inputs::of);
         let listed: [Value; 2] = context.both(pair.key, listed)?;
         let mut comparison = Self { inputs: inputs::differences(pair, &listed), ..Self::default() };
@@ -85,32 +93,32 @@ impl Comparison {
             Some(version) => inputs::with_set_values(version, listed[side].clone()),
             None => Ok(listed[side].clone()),
         })?;
-        let Some(stage) = Stage::of(pair, context)? else {
+        let Some(renderer) = PairRenderer::of(pair, context)? else {
             comparison.secrets =
                 secrets::trace(&given, &comparison.inputs, &Evidence::default(), &Deltas::new())?;
             return Ok(comparison);
         };
 
-        for (given, side) in given.iter().zip(&stage.sides) {
+        for (given, side) in given.iter().zip(&renderer.sides) {
             context
                 .ledger
                 .record(Given::Inputs(given.clone()), side.as_ref().map(|it| it.0.clone()));
         }
-        let (renders, detail) = stage.first_renders()?;
+        let (renders, detail) = renderer.first_renders()?;
         let mut deltas = renders.deltas(&HashSet::new())?;
-        let (templates, upgrades) = stage.upgrades(&given)?;
+        let (templates, upgrades) = renderer.upgrades(&given)?;
         let manifests = renders.sides.iter().chain(upgrades.iter().flatten());
         let evidence = Evidence { renders: manifests.collect(), templates: &templates };
         comparison.secrets = secrets::trace(&given, &comparison.inputs, &evidence, &deltas)?;
-        if !is_explained(&deltas, &comparison.inputs) && stage.can_vary()? {
-            (deltas, comparison.noise) = noise::remove(&renders, || stage.render(detail))?;
+        if !is_explained(&deltas, &comparison.inputs) && renderer.can_vary()? {
+            (deltas, comparison.noise) = noise::remove(&renders, || renderer.render(detail))?;
         }
-        comparison.built_facts = stage.built_facts(&renders, &upgrades)?;
+        comparison.built_facts = renderer.built_facts(&renders, &upgrades)?;
         let mut touched = match renders.is_handed_over {
             true => renders.touched()?,
             false => [0, 1].map(|side| deltas.values().flat_map(|it| &it.sides[side]).collect()),
         };
-        if !renders.is_handed_over && !stage.calls_lookup()? {
+        if !renders.is_handed_over && !renderer.calls_lookup()? {
             // Nothing keeps a random field as it was, so the server gets just what an upgrade renders.
             let [old, new] = [&renders.sides[0], upgrades[1].as_ref().unwrap_or(&renders.sides[1])];
             for (touched, [ours, theirs]) in touched.iter_mut().zip([[old, new], [new, old]]) {
@@ -122,7 +130,7 @@ impl Comparison {
                 );
             }
         }
-        comparison.fields = stage.fields(touched)?;
+        comparison.fields = renderer.fields(touched)?;
         comparison.objects = deltas.into_values().collect();
         if !context.full {
             // Their bodies are not shown, and across a fleet they would fill the memory.
@@ -141,15 +149,15 @@ fn is_explained(deltas: &Deltas, inputs: &[Difference]) -> bool {
     content.into_iter().all(|it| it.new.as_ref().or(it.old.as_ref()).is_some_and(is_edited))
 }
 
-impl<'a> Stage<'a> {
+impl<'a> PairRenderer<'a> {
     /// `None` where the charts are unread, or where nothing that changed reaches them.
-    fn of(pair: &'a Pair, context: &'a Context) -> Result<Option<Self>> {
-        if pair.versions().any(Version::is_unread) {
+    fn of(pair: &'a ReleasePair, context: &'a Context) -> Result<Option<Self>> {
+        if pair.versions().any(ReleaseSide::is_unread) {
             return Ok(None);
         }
         let versions = pair.sides.map(|side| side.filter(|it| it.entry.inputs.installed()));
-        let invocations =
-            context.both(pair.key, |side| versions[side].map(Version::invocation).transpose())?;
+        let invocations = context
+            .both(pair.key, |side| versions[side].map(ReleaseSide::invocation).transpose())?;
         if let ([Some(old), Some(new)], [Some(before), Some(after)]) = (versions, &invocations)
             && old.has_chart_of(new)
             && before.digest() == after.digest()
@@ -165,7 +173,7 @@ impl<'a> Stage<'a> {
 
     /// Without schemas where that hides nothing.
     fn first_renders(&self) -> Result<(Renders, Detail)> {
-        let is_companion = self.pair.versions().any(|it| it.entry.inputs.companion.is_some());
+        let is_crd_release = self.pair.versions().any(|it| it.entry.inputs.crd_release.is_some());
         let needs_schemas = match self.pair.entries() {
             // Besides its CRDs, a name or a checksum may depend on the text that would be cut.
             [Some(old), Some(new)] => old.inputs.chart.digest != new.inputs.chart.digest,
@@ -173,7 +181,7 @@ impl<'a> Stage<'a> {
             // Its CRDs may turn up in another release's `crds/`.
             [_, None] => true,
         };
-        if !needs_schemas && !is_companion {
+        if !needs_schemas && !is_crd_release {
             let renders = self.render(Detail::WithoutSchemas)?;
             let [old, new] = &renders.sides;
             let is_cut = |part: &Part| {
@@ -222,7 +230,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Of the objects that the change touches on each side.
-    fn fields(&self, touched: [Vec<&Object>; 2]) -> Result<[Vec<Fields>; 2]> {
+    fn fields(&self, touched: [Vec<&Object>; 2]) -> Result<[Vec<ObjectContent>; 2]> {
         let Context { definitions, charts, renderer, .. } = self.context;
         let names = |side: usize| {
             HashSet::<_>::from_iter(touched[side].iter().map(|it| (&it.id.kind, &it.id.name)))
@@ -235,7 +243,12 @@ impl<'a> Stage<'a> {
                 let crd = user
                     .map(|user| definitions.of(&object.id, user, charts, renderer))
                     .transpose()?;
-                Ok(fields_of(object, crd.flatten().as_ref()))
+                Ok(ObjectContent::of(
+                    &object.id,
+                    object.place,
+                    &object.value,
+                    crd.flatten().as_ref(),
+                ))
             };
             touched[side].iter().copied().map(fields).collect()
         })
@@ -247,7 +260,8 @@ impl<'a> Stage<'a> {
         upgrades: &[Option<Manifest>; 2],
     ) -> Result<[Option<BuiltFacts>; 2]> {
         self.context.both(self.pair.key, |side| {
-            let is_built = |version: Version| matches!(version.snapshot, Snapshot::Built { .. });
+            let is_built =
+                |version: ReleaseSide| matches!(version.snapshot, Snapshot::Built { .. });
             let documents =
                 |it: &Manifest| Vec::from_iter(it.parts().map(|it| it.document.clone()));
             let read = || {

@@ -6,12 +6,11 @@ use memchr::memmem;
 use tierup_cache::{Digest, Memo};
 use tierup_lang::{Result, Value};
 
-use super::manifest::ObjectId;
-use super::version::{Charts, Version};
-use crate::bundle::{Listed, Place};
+use super::release_side::{Charts, ReleaseSide};
+use crate::deployment::{Listed, Place};
 use crate::helm::Detail;
 use crate::inspect::Renderer;
-use crate::kube::{self, CRD};
+use crate::kube::{self, CRD, ObjectId};
 
 /// What a CEL rule compares with, if it is about a change.
 const OLD_SELF: &str = "oldSelf";
@@ -25,7 +24,7 @@ impl Definitions {
     pub fn of(
         &self,
         object: &ObjectId,
-        user: Version,
+        user: ReleaseSide,
         charts: &Charts,
         renderer: &Renderer,
     ) -> Result<Option<Value>> {
@@ -45,12 +44,12 @@ impl Definitions {
             return Ok(None);
         };
         let crds =
-            self.0.get_or(entry.hash, || read(Version { entry, ..user }, charts, renderer))?;
+            self.0.get_or(entry.hash, || read(ReleaseSide { entry, ..user }, charts, renderer))?;
         Ok(crds.iter().find(|it| it["metadata"]["name"].as_str() == Some(&crd.name)).cloned())
     }
 }
 
-fn read(provider: Version, charts: &Charts, renderer: &Renderer) -> Result<Arc<[Value]>> {
+fn read(provider: ReleaseSide, charts: &Charts, renderer: &Renderer) -> Result<Arc<[Value]>> {
     let chart = charts.of(provider, None)?;
     if !chart.load()?.files.values().any(|text| memmem::find(text, OLD_SELF.as_bytes()).is_some()) {
         return Ok(Arc::default());

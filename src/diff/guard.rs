@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use tierup_lang::{Diagnostic, KindPattern, Result};
 use tierup_registry::{ResolvedChart, Resolver};
 
-use super::hazards::{data_kinds, fields_of};
+use super::hazards::data_kinds;
 use super::manifest::Manifest;
+use super::release_side::{BuiltFacts, Charts, ReleaseSide};
 use super::side::Snapshot;
-use super::version::{BuiltFacts, Charts, Version};
 use crate::bundle::{Bundle, Entry, LeftBehind, PLAN_FILE, PlanFile, Update};
 use crate::hazard::{
-    self, Allow, Change, Code, Coverage, Fields, Hazard, Inventory, NewTarget, OldTarget, Side,
+    self, Allow, Change, Code, Coverage, Hazard, Inventory, NewTarget, ObjectContent, OldTarget,
+    Side,
 };
 use crate::helm::{Detail, Invocation};
 use crate::inspect::Renderer;
@@ -134,7 +135,7 @@ impl<'a> Guard<'a> {
         let snapshot = old.snapshot();
         let changed: Vec<_> = changed(old.plan, new).filter(|it| old.plan.renders(it)).collect();
         let read = |entry| {
-            let version = Version { snapshot: &snapshot, entry, level: 0 };
+            let version = ReleaseSide { snapshot: &snapshot, entry, level: 0 };
             let (chart, invocation) = (self.charts.of(version, None)?, version.invocation()?);
             let render =
                 |invocation| self.renderer.render(&chart, invocation, Detail::WithoutSchemas);
@@ -167,33 +168,37 @@ impl<'a> Guard<'a> {
         {
             let before = old.plan.entries().find(|it| it.identity() == entry.identity());
             let before = before.filter(|it| old.plan.renders(it) && !it.holds.is_empty());
-            let member = &new.releases[&entry.name];
-            let (Some(before), Some(chart)) = (before, &member.chart) else { continue };
-            let version = Version { snapshot: &old.snapshot(), entry: before, level: 0 };
+            let deployed = &new.releases[&entry.name];
+            let (Some(before), Some(chart)) = (before, &deployed.chart) else { continue };
+            let version = ReleaseSide { snapshot: &old.snapshot(), entry: before, level: 0 };
             pairs.push([
                 (
                     &*before.name,
                     self.stateful_sets(&*self.charts.of(version, None)?, &version.invocation()?)?,
                 ),
-                (&*entry.name, self.stateful_sets(chart, &member.invocation)?),
+                (&*entry.name, self.stateful_sets(chart, &deployed.invocation)?),
             ]);
         }
         Ok(pairs)
     }
 
-    fn stateful_sets(&self, chart: &ResolvedChart, invocation: &Invocation) -> Result<Vec<Fields>> {
+    fn stateful_sets(
+        &self,
+        chart: &ResolvedChart,
+        invocation: &Invocation,
+    ) -> Result<Vec<ObjectContent>> {
         let documents = self.renderer.render(chart, invocation, Detail::WithoutSchemas)?;
         let manifest = Manifest::new(&invocation.namespace, documents);
         let sets = manifest
             .objects(manifest.parts())?
             .into_iter()
             .filter(|it| it.id.kind == "StatefulSet");
-        Ok(sets.map(|set| fields_of(set, None)).collect())
+        Ok(sets.map(|set| ObjectContent::of(&set.id, set.place, &set.value, None)).collect())
     }
 }
 
 /// The fields of a release's objects, with the name of its block.
-type BlockFields<'a> = (&'a str, Vec<Fields>);
+type BlockFields<'a> = (&'a str, Vec<ObjectContent>);
 
 impl Findings {
     fn lack_baseline(&mut self, folder: &Path) {

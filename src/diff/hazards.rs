@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use tierup_lang::{Error, KindPattern, Result, Value};
+use tierup_lang::{Error, KindPattern, Result};
 
-use super::manifest::Object;
-use super::plan::Pair;
+use super::plan::{ReleasePair, TargetPair};
+use super::present::Compared;
+use super::release_side::{BuiltFacts, ReleaseSide};
 use super::side::{Side, Snapshot};
-use super::version::{BuiltFacts, Version};
-use super::{Compared, Matched};
 use crate::bundle::{LeftBehind, PlanFile};
-use crate::hazard::{
-    self, Allow, Change, Code, Fields, Hazard, Inventory, NewTarget, ObjectId, OldTarget,
-};
+use crate::hazard::{self, Allow, Change, Code, Hazard, Inventory, NewTarget, OldTarget};
 
 /// The pairs of an old and a new target whose hazards a report gives.
 pub struct Checks<'a> {
@@ -26,16 +23,9 @@ pub struct Checks<'a> {
 
 struct Check<'a> {
     /// Named for the target under which the report has its hazards.
-    target: Matched<'a>,
+    target: TargetPair<'a>,
     left_behind: LeftBehind,
     is_whole: bool,
-}
-
-/// `crd` is the CRD of a custom object's kind, where its schema may hold fields fixed.
-pub fn fields_of(Object { id, place, value, .. }: &Object, crd: Option<&Value>) -> Fields {
-    let namespace = id.namespace.as_deref();
-    let id = ObjectId { group: &id.group, kind: &id.kind, name: &id.name, namespace };
-    Fields::of(id, *place, value, crd)
 }
 
 /// The `data_kinds` of either plan. A kind that one of them names holds data in both.
@@ -62,7 +52,7 @@ impl<'a> Checks<'a> {
             hazard::baselines(&Vec::from_iter(old_targets), &Vec::from_iter(new_targets));
 
         let check = |name, position: usize, new, is_whole| Check {
-            target: Matched::new(name, [Some(old[position].1), new]),
+            target: TargetPair::new(name, [Some(old[position].1), new]),
             left_behind: memories[position].clone(),
             is_whole,
         };
@@ -91,7 +81,7 @@ impl<'a> Checks<'a> {
     }
 
     /// Their releases must be compared first.
-    pub fn targets(&self) -> impl Iterator<Item = &Matched<'a>> {
+    pub fn targets(&self) -> impl Iterator<Item = &TargetPair<'a>> {
         self.checks.iter().map(|check| &check.target)
     }
 
@@ -143,9 +133,9 @@ impl Check<'_> {
 
 /// `None` where no more is known than the plan lists.
 fn inventory(
-    version: Version,
+    version: ReleaseSide,
     facts: Option<&BuiltFacts>,
-    pair: &Pair,
+    pair: &ReleasePair,
     kinds: &[KindPattern],
 ) -> Option<Inventory> {
     match (version.snapshot, facts) {

@@ -1,23 +1,12 @@
 //! One render of a release. A document is parsed only when someone asks for its objects.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use serde::Serialize;
-use tierup_lang::{Api, Result, Value};
+use tierup_lang::{Result, Value};
 
-use crate::bundle::Place;
-use crate::kube::{self, CRD, Document, Hook, ResourcePolicy};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct ObjectId {
-    pub kind: String,
-    pub group: String,
-    /// `None` for a kind that has none, or for a custom object that names none.
-    pub namespace: Option<String>,
-    pub name: String,
-}
+use crate::deployment::Place;
+use crate::kube::{Document, Hook, ObjectId, ResourcePolicy};
 
 /// A template, and a position among the objects that it gives.
 pub type Slot = (Arc<str>, usize, usize);
@@ -98,7 +87,7 @@ impl Manifest {
 impl Part {
     fn read(&self, home: &str) -> Result<Vec<Object>> {
         let object = |(position, value): (usize, Value)| Object {
-            id: ObjectId::of(&value, home),
+            id: id_of(&value, home),
             slot: (self.document.source.clone(), self.position, position),
             place: Place::of(self.document.origin, Hook::of(&value).is_some()),
             keep: ResourcePolicy::of(&value, &value).at_upgrade,
@@ -108,47 +97,11 @@ impl Part {
     }
 }
 
-impl ObjectId {
-    fn of(object: &Value, home: &str) -> Self {
-        fn text(value: &Value) -> Option<&str> {
-            value.as_str().filter(|text| !text.is_empty())
-        }
-        let [api_version, kind] =
-            ["apiVersion", "kind"].map(|key| text(&object[key]).unwrap_or(""));
-        let Api { group, kind, .. } = Api::new(api_version, kind);
-        let metadata = &object["metadata"];
-        let namespace = text(&metadata["namespace"]);
-        let namespace = match kube::lookup(&group, &kind) {
-            Some(builtin) => builtin.namespaced.then(|| namespace.unwrap_or(home)),
-            None => namespace,
-        };
-        let name = text(&metadata["name"]).or(text(&metadata["generateName"])).unwrap_or("");
-        Self { kind, group, namespace: namespace.map(Into::into), name: name.into() }
+/// One that the server names goes by the start of its name.
+fn id_of(object: &Value, home: &str) -> ObjectId {
+    let mut id = ObjectId::of(object).resolved_if_builtin(home);
+    if id.name.is_empty() {
+        id.name = object["metadata"]["generateName"].as_str().unwrap_or_default().into();
     }
-
-    /// The same for every spelling of one object. A custom kind may be of either scope.
-    pub fn in_namespace(&self, home: &str) -> Self {
-        let is_custom = kube::lookup(&self.group, &self.kind).is_none();
-        let namespace = self.namespace.clone().or_else(|| is_custom.then(|| home.into()));
-        Self { namespace, ..self.clone() }
-    }
-
-    pub fn is_crd(&self) -> bool {
-        self.kind == CRD && self.group == "apiextensions.k8s.io"
-    }
-
-    pub fn is_secret(&self) -> bool {
-        self.kind == "Secret" && self.group.is_empty()
-    }
-
-    /// `NAMESPACE/NAME`, or `NAME`.
-    pub fn full_name(&self) -> String {
-        self.namespace.iter().chain([&self.name]).map(String::as_str).collect::<Vec<_>>().join("/")
-    }
-}
-
-impl fmt::Display for ObjectId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.full_name())
-    }
+    id
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use tierup_lang::{Result, Value};
+use tierup_lang::{Result, Value, syntax};
 
 use super::fields::{Difference, Step, leaves};
 use super::manifest::Slot;
@@ -67,11 +67,14 @@ pub fn remove(first: &Renders, render: impl Fn() -> Result<Renders>) -> Result<(
     }
 }
 
+/// The keys that lead to a difference, and the text of each side.
+type Content<'a> = (Vec<&'a str>, [Option<String>; 2]);
+
 /// The differences of one object in a later round.
 struct Sightings<'a> {
     by_path: HashMap<&'a [Step], Vec<&'a Difference>>,
     /// Those in lists, by their keys and their content.
-    by_content: HashMap<(Vec<&'a str>, String), &'a Difference>,
+    by_content: HashMap<Content<'a>, &'a Difference>,
 }
 
 impl<'a> Sightings<'a> {
@@ -94,9 +97,13 @@ impl<'a> Sightings<'a> {
 }
 
 /// `None` for a difference that no list position leads to.
-fn content_in_list(difference: &Difference) -> Option<(Vec<&str>, String)> {
-    let content =
-        || (difference.keys().collect(), format!("{:?}", [&difference.old, &difference.new]));
+fn content_in_list(difference: &Difference) -> Option<Content<'_>> {
+    let content = || {
+        (
+            difference.keys().collect(),
+            [&difference.old, &difference.new].map(|side| side.as_ref().map(syntax::inline)),
+        )
+    };
     difference.path.iter().any(|step| matches!(step, Step::Position(_))).then(content)
 }
 

@@ -1,16 +1,16 @@
-//! The third depth: matches the objects of two renders, and compares those that differ.
+//! Matches the objects of two renders, and compares those that differ.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tierup_lang::Result;
 
 use super::fields::{self, Difference};
-use super::manifest::{Manifest, Object, ObjectId, Slot};
+use super::manifest::{Manifest, Object, Slot};
 use super::report::Change;
-use crate::kube::Schema;
+use crate::kube::{ObjectId, Schema, Scopes};
 
 /// An object, and which of those with its name it is. One with a random name goes by its slot.
-pub type Key = (ObjectId, usize);
+pub type Key = ((ObjectId, Option<Slot>), usize);
 
 pub type Deltas = BTreeMap<Key, Delta>;
 
@@ -47,14 +47,14 @@ impl Renders {
     pub fn deltas(&self, unnamed: &HashSet<Slot>) -> Result<Deltas> {
         let mut matched = BTreeMap::<Key, [Option<Object>; 2]>::new();
         for (side, objects) in self.touched()?.into_iter().enumerate() {
-            let mut seen = HashMap::<ObjectId, usize>::new();
+            let mut seen = HashMap::<_, usize>::new();
             for object in objects {
-                let mut id = object.id.in_namespace(&self.homes[side]);
-                if unnamed.contains(&object.slot) {
-                    id.name = format!("{:?}", object.slot);
-                }
-                let number = *seen.entry(id.clone()).and_modify(|it| *it += 1).or_default();
-                matched.entry((id, number)).or_default()[side] = Some(object.clone());
+                let id = Scopes::default().resolve(object.id.borrowed(), &self.homes[side]);
+                let slot = unnamed.get(&object.slot);
+                let name = if slot.is_some() { "" } else { id.name };
+                let identity = (ObjectId { name, ..id }.owned(), slot.cloned());
+                let number = *seen.entry(identity.clone()).and_modify(|it| *it += 1).or_default();
+                matched.entry((identity, number)).or_default()[side] = Some(object.clone());
             }
         }
         let deltas = matched.into_iter().map(|(key, sides)| (key, Delta::of(sides)));

@@ -1,4 +1,4 @@
-//! The first depth: which releases come, go and move, and which helmfiles that touches.
+//! Compares two plans: which releases come, go and move, and which helmfiles that touches.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -6,24 +6,38 @@ use std::sync::Arc;
 use tierup_cache::Digest;
 use tierup_lang::Value;
 
+use super::release_side::ReleaseSide;
 use super::report::{Change, ChartName, Edge, Field, ReleaseChange};
 use super::side::Snapshot;
-use super::version::Version;
 use crate::bundle::{Entry, PlanFile};
+use crate::emit::helmfile::RunOrder;
 
 /// Equal hashes stand for an equal change, in any target.
 pub type Hashes = [Option<Digest>; 2];
 
 /// One release, before and after.
-pub struct Pair<'a> {
+pub struct ReleasePair<'a> {
     pub key: &'a str,
-    pub sides: [Option<Version<'a>>; 2],
+    pub sides: [Option<ReleaseSide<'a>>; 2],
+}
+
+/// A target, on whichever sides have it.
+pub struct TargetPair<'a> {
+    pub name: &'a str,
+    pub snapshots: [Option<&'a Snapshot>; 2],
+    pub pairs: Vec<ReleasePair<'a>>,
+}
+
+impl<'a> TargetPair<'a> {
+    pub fn new(name: &'a str, snapshots: [Option<&'a Snapshot>; 2]) -> Self {
+        Self { name, snapshots, pairs: pair_releases(snapshots) }
+    }
 }
 
 /// By the block's name; those left over, by the Helm release that they stand for.
-pub fn pair_releases<'a>(snapshots: [Option<&'a Snapshot>; 2]) -> Vec<Pair<'a>> {
+fn pair_releases<'a>(snapshots: [Option<&'a Snapshot>; 2]) -> Vec<ReleasePair<'a>> {
     let [mut old, new] = snapshots.map(|snapshot| {
-        let versions = snapshot.into_iter().flat_map(Version::all_of);
+        let versions = snapshot.into_iter().flat_map(ReleaseSide::all_of);
         versions.map(|it| (it.entry.name.as_str(), it)).collect::<BTreeMap<_, _>>()
     });
     let gone = old.iter().filter(|(key, _)| !new.contains_key(*key));
@@ -31,14 +45,16 @@ pub fn pair_releases<'a>(snapshots: [Option<&'a Snapshot>; 2]) -> Vec<Pair<'a>> 
     let mut pairs = Vec::new();
     for (key, version) in new {
         let before = old.remove(key).or_else(|| old.remove(gone.get(&version.entry.identity())?));
-        pairs.push(Pair { key, sides: [before, Some(version)] });
+        pairs.push(ReleasePair { key, sides: [before, Some(version)] });
     }
-    pairs.extend(old.into_iter().map(|(key, version)| Pair { key, sides: [Some(version), None] }));
+    pairs.extend(
+        old.into_iter().map(|(key, version)| ReleasePair { key, sides: [Some(version), None] }),
+    );
     pairs
 }
 
-impl<'a> Pair<'a> {
-    pub fn versions(&self) -> impl Iterator<Item = Version<'a>> + use<'a> {
+impl<'a> ReleasePair<'a> {
+    pub fn versions(&self) -> impl Iterator<Item = ReleaseSide<'a>> + use<'a> {
         self.sides.into_iter().flatten()
     }
 
@@ -117,11 +133,9 @@ pub fn files(plans: [Option<&PlanFile>; 2]) -> BTreeMap<String, Change> {
     let contents = plans.map(|plan| {
         let mut files = BTreeMap::<_, Vec<_>>::new();
         let Some(plan) = plan else { return files };
-        let index = plan.index();
+        let run_order = RunOrder::of(Some(plan));
         for entry in plan.entries() {
-            let is_sibling = |key: &&str| index.get(key).is_some_and(|it| it.1.file == entry.file);
-            let needs = entry.needs.iter().map(|need| need.release.as_str());
-            let siblings: Vec<_> = needs.filter(is_sibling).collect();
+            let siblings = Vec::from_iter(run_order.sibling_needs(entry).map(|it| &it.name));
             let content = (&entry.name, entry.hash, siblings, &plan.kube_context);
             files.entry(&entry.file).or_default().push(content);
         }

@@ -1,6 +1,6 @@
 //! Turns what a comparison found into what a report may show. Nothing reaches a report but through here.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use similar::{Algorithm, DiffTag};
@@ -9,15 +9,19 @@ use tierup_lang::{Value, syntax};
 use super::comparison::Comparison;
 use super::fields::{Difference, Step};
 use super::inputs::OPAQUE;
-use super::manifest::ObjectId;
 use super::objects::Delta;
+use super::plan::Hashes;
 use super::report::{Field, ObjectChange, SchemaSummary};
 use super::secrets::{CHECKSUM, DATA_FIELDS, MASKED, Mask, masked, names_of};
+use crate::kube::ObjectId;
 use crate::patch::CHECKSUM_SUFFIX;
 
 const CONTEXT_LINES: usize = 2;
 /// A CRD with more changes to its schemas than this has them summarised.
 const MOST_SCHEMA_FIELDS: usize = 3;
+
+/// Each distinct change of a release: what was found, and what may be shown of it.
+pub type Compared = HashMap<Hashes, (Comparison, Shown)>;
 
 pub struct Shown {
     /// One for each of the comparison's, in order.

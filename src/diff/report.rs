@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use tierup_lang::Value;
 
-use super::manifest::ObjectId;
-use crate::bundle::Place;
+use crate::deployment::Place;
 use crate::hazard::Hazard;
+use crate::kube::ObjectId;
 
 #[derive(Serialize)]
 pub struct Report {

@@ -8,12 +8,12 @@ use tierup_lang::{Diagnostic, Error, Request, Result};
 use tierup_registry::Resolver;
 
 use super::git::Checkout;
-use crate::bundle::{self, Bundle, LeftBehind, Output, PLAN_FILE, PlanFile};
+use crate::bundle::{self, Bundle, LeftBehind, OutputFolder, PLAN_FILE, PlanFile};
 use crate::compile::Compiler;
 use crate::project::{Project, RECIPE_FILE};
 
 /// Where a side is.
-pub struct Source {
+pub struct Location {
     label: String,
     kind: Kind,
     checkout: Option<Checkout>,
@@ -39,7 +39,7 @@ pub struct Side {
     kind: Kind,
     role: &'static str,
     checkout: Option<Checkout>,
-    _no_build_meanwhile: Option<Output>,
+    _no_build_meanwhile: Option<OutputFolder>,
 }
 
 /// One target on one side.
@@ -48,7 +48,7 @@ pub enum Snapshot {
     Built { folder: PathBuf, plan: PlanFile },
 }
 
-impl Source {
+impl Location {
     /// A recipe or a bundle if the path names one, or else `REV` or `REV:path`.
     pub fn named(argument: &Path, recipe: &Path) -> Result<Self> {
         let label = argument.display().to_string();
@@ -102,7 +102,7 @@ impl Kind {
 
 /// Reads both sides, and compiles those that are recipes.
 pub fn load_sides(
-    sources: [Source; 2],
+    sources: [Location; 2],
     request: &Request,
     compiler: &Compiler,
     resolver: impl Fn(&Project) -> Result<Resolver>,
@@ -110,7 +110,7 @@ pub fn load_sides(
     if !request.params.is_empty() && sources.iter().all(|it| matches!(it.kind, Kind::Bundles(_))) {
         return Err(Diagnostic::error("`--set` needs a recipe, and both sides are bundles").into());
     }
-    let singles = sources.each_ref().map(Source::single_target);
+    let singles = sources.each_ref().map(Location::single_target);
     let mut narrowed = request.clone();
     if request.targets.is_empty() {
         narrowed.targets.extend(singles.iter().flatten().cloned());
@@ -122,7 +122,7 @@ pub fn load_sides(
     }))?;
     let is_wanted = |name: &str| patterns.is_empty() || patterns.iter().any(|it| it.matches(name));
 
-    let start = |Source { label, kind, checkout }, role| Side {
+    let start = |Location { label, kind, checkout }, role| Side {
         label,
         targets: BTreeMap::new(),
         unselected: BTreeMap::new(),
@@ -143,11 +143,11 @@ pub fn load_sides(
     new.load_renamed(&old, is_wanted, compiler, &resolver)?;
     let known: Vec<_> = old.names.iter().chain(&new.names).cloned().collect();
     let unmatched = patterns.iter().filter(|it| !known.iter().any(|name| it.matches(name)));
-    let fault = |pattern: &Pattern| {
+    let diagnostic = |pattern: &Pattern| {
         Diagnostic::error(format!("no target matches `{pattern}` on either side"))
             .suggest(pattern.as_str(), known.iter().map(String::as_str))
     };
-    Error::unless_empty(unmatched.map(fault).collect())?;
+    Error::unless_empty(unmatched.map(diagnostic).collect())?;
     if let [Some(before), Some(after)] = singles
         && let Some(snapshot) = old.targets.remove(&before)
     {
@@ -215,10 +215,10 @@ impl Side {
         self.names = project.recipe.target_names().into_iter().collect();
         let wanted = self.names.iter().filter(|name| is_wanted(name)).cloned().collect();
         let request = Request { targets: wanted, ..self.request.clone() };
-        // With none wanted this evaluates all, since a fault may be why a target is missing.
+        // With none wanted this evaluates all, since a diagnostic may be why a target is missing.
         let mut targets = project.recipe.evaluate(&request)?;
         targets.retain(|target| is_wanted(&target.name));
-        let bundles = compiler.compile(&targets, &resolver(&project)?, &[])?;
+        let bundles = compiler.bundles(&targets, &resolver(&project)?, &[])?;
         self.project = Some(project);
         let named = |bundle: Bundle| (bundle.plan.target_name().into(), Snapshot::Compiled(bundle));
         Ok(bundles.into_iter().map(named).collect())
@@ -229,7 +229,7 @@ impl Side {
         root: &Path,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<BTreeMap<String, Snapshot>> {
-        self._no_build_meanwhile = Some(Output::for_reading(root)?);
+        self._no_build_meanwhile = Some(OutputFolder::for_reading(root)?);
         let mut targets = BTreeMap::new();
         for folder in if root.exists() { bundle::bundles_in(root)? } else { Vec::new() } {
             let Some(plan) = PlanFile::read(&folder)? else { continue };
@@ -238,11 +238,11 @@ impl Side {
             if !is_wanted(&name) {
                 continue;
             }
-            let fault = |problem| {
+            let diagnostic = |problem| {
                 Diagnostic::error(format!("the bundle fails `tierup verify`: {problem}"))
                     .help("restore it, or compare with the revision that it was built from")
             };
-            Error::unless_empty(bundle::verify(&folder, &plan)?.iter().map(fault).collect())?;
+            Error::unless_empty(bundle::verify(&folder, &plan)?.iter().map(diagnostic).collect())?;
             if targets.insert(name.clone(), Snapshot::Built { folder, plan }).is_some() {
                 let cause = format!("{} holds two bundles of target `{name}`", root.display());
                 return Err(Diagnostic::error(cause).help("name one of their folders").into());
@@ -258,20 +258,20 @@ impl Side {
 
     /// Names the side. Lines are cited and never shown: any may hold a credential, and CI logs this.
     pub fn blame(&self, error: Error) -> Error {
-        Error(crate::secrets::mask_quotations(&error.0)).map(|fault| {
-            let places = fault.labels.iter().map(|(span, text)| match text.is_empty() {
+        Error(crate::secrets::mask_quotations(&error.0)).map(|diagnostic| {
+            let places = diagnostic.labels.iter().map(|(span, text)| match text.is_empty() {
                 true => format!("at {span}"),
                 false => format!("at {span}: {text}"),
             });
-            let notes = places.chain(fault.notes.iter().cloned());
-            let message = self.rename(&fault.message);
+            let notes = places.chain(diagnostic.notes.iter().cloned());
+            let message = self.rename(&diagnostic.message);
             Diagnostic {
                 message: format!("on the {} side ({}): {message}", self.role, self.label),
                 labels: Vec::new(),
                 notes: notes.map(|note| self.rename(&note)).collect(),
-                help: fault.help.iter().map(|help| self.rename(help)).collect(),
-                is_warning: fault.is_warning,
-                ..fault
+                help: diagnostic.help.iter().map(|help| self.rename(help)).collect(),
+                is_warning: diagnostic.is_warning,
+                ..diagnostic
             }
         })
     }

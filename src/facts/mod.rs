@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tierup_cache::Digest;
 use tierup_lang::{Api, BundleSettings, Diagnostic, KindPattern, Result, Value, yaml};
 
-use crate::kube::{CRD, Data, Document, Hook, Origin, ResourcePolicy, open_list};
+use crate::kube::{CRD, Data, Document, Hook, ObjectId, Origin, ResourcePolicy, open_list};
 use webhook::read_labels;
 pub use webhook::{Admission, Labels, Webhook};
 
@@ -173,8 +173,19 @@ impl Facts {
 }
 
 impl Object {
+    /// As the chart spells it.
+    pub fn id(&self) -> ObjectId<&str> {
+        let Self { api: Api { group, kind, .. }, name, namespace, .. } = self;
+        ObjectId { kind, group, namespace: namespace.as_deref(), name }
+    }
+
+    /// Whether it is a CRD in a chart's `crds/`.
+    pub fn is_in_crds_folder(&self) -> bool {
+        self.crd.is_some() && self.origin == Origin::CrdsFolder
+    }
+
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.api.group == group && self.api.kind == kind
+        self.id().is(group, kind)
     }
 
     /// What is lost with it, by its own fields or by the recipe's `data_kinds`.

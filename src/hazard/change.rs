@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use tierup_lang::{ChartMode, KindPattern};
 
-use super::fields::Fields;
-use super::schedule::Schedule;
-use crate::bundle::{Bundle, Entry, HelmRelease, LeftBehind, LeftObject, Listed, PlanFile};
+use super::fields::ObjectContent;
+use crate::bundle::{Bundle, Entry, LeftBehind, LeftObject, PlanFile};
+use crate::deployment::{HelmRelease, Listed};
+use crate::emit::helmfile::RunOrder;
+use crate::kube::Scopes;
 use crate::text::shell_word;
 
 /// What is known of the objects of one version of a release.
@@ -32,7 +34,7 @@ pub struct Side<'a> {
     /// By block name. For a release that is not here, its list in the plan counts.
     pub inventories: HashMap<&'a str, Inventory>,
     /// By block name, the fields of the objects that the change touches, where they were rendered.
-    pub fields: HashMap<&'a str, &'a [Fields]>,
+    pub fields: HashMap<&'a str, &'a [ObjectContent]>,
 }
 
 /// What helmfile has Helm do to a release.
@@ -49,9 +51,9 @@ pub enum Operation {
 pub struct Release<'a> {
     pub id: HelmRelease,
     /// `None` where it is not installed.
-    pub before: Option<Version<'a>>,
+    pub before: Option<ReleaseVersion<'a>>,
     /// `None` where the new plan does not mention it.
-    pub after: Option<Version<'a>>,
+    pub after: Option<ReleaseVersion<'a>>,
     /// `None` where it is left as it is.
     pub operation: Option<Operation>,
     /// Objects that it dropped in an earlier change, and that outlived that.
@@ -60,21 +62,21 @@ pub struct Release<'a> {
 }
 
 /// A release as one bundle has it.
-pub struct Version<'a> {
+pub struct ReleaseVersion<'a> {
     pub block: &'a str,
     /// `None` where only `left-behind.json` remembers it.
     pub entry: Option<&'a Entry>,
     pub inventory: Inventory,
     /// Its objects come from `left-behind.json`.
     is_remembered: bool,
-    pub fields: &'a [Fields],
+    pub fields: &'a [ObjectContent],
 }
 
 pub struct Change<'a> {
     pub old: &'a PlanFile,
     pub new: Option<&'a PlanFile>,
     pub releases: Vec<Release<'a>>,
-    pub schedule: Schedule<'a>,
+    pub run_order: RunOrder<'a>,
     /// For a report of every hazard, the new plans of all targets. `None` for the guard.
     pub new_plans: Option<&'a [&'a PlanFile]>,
 }
@@ -82,13 +84,16 @@ pub struct Change<'a> {
 impl Inventory {
     /// Every object of a release that this run has compiled. `None` where it is not rendered.
     pub fn of_compiled(bundle: &Bundle, entry: &Entry, kinds: &[KindPattern]) -> Option<Self> {
-        let objects = bundle.plan.renders(entry).then(|| bundle.objects(entry, kinds))?;
+        let objects = bundle
+            .plan
+            .renders(entry)
+            .then(|| bundle.releases[&entry.name].objects(kinds, |_| true))?;
         Some(Self { objects: objects.into(), coverage: Coverage::All })
     }
 
     /// What the plan itself lists.
     fn of_entry(plan: &PlanFile, entry: &Entry) -> Self {
-        let coverage = match entry.inputs.companion {
+        let coverage = match entry.inputs.crd_release {
             _ if !entry.inputs.installed() => Coverage::All,
             _ if plan.charts == ChartMode::Unread => Coverage::Incomplete,
             // Besides its CRDs it has only a marker, which no other release can name.
@@ -106,10 +111,10 @@ impl<'a> Side<'a> {
         Self { plan, inventories: HashMap::new(), fields: HashMap::new() }
     }
 
-    fn version(&self, entry: &'a Entry) -> Version<'a> {
+    fn version(&self, entry: &'a Entry) -> ReleaseVersion<'a> {
         let block = entry.name.as_str();
         let inventory = self.inventories.get(block).cloned();
-        Version {
+        ReleaseVersion {
             block,
             entry: Some(entry),
             is_remembered: false,
@@ -122,10 +127,10 @@ impl<'a> Side<'a> {
 impl<'a> Change<'a> {
     /// `new` is `None` where the target is removed.
     pub fn new(old: &Side<'a>, left_behind: &'a LeftBehind, new: Option<&Side<'a>>) -> Self {
-        let mut sides = BTreeMap::<HelmRelease, [Option<Version>; 2]>::new();
+        let mut sides = BTreeMap::<HelmRelease, [Option<ReleaseVersion>; 2]>::new();
         for left in &left_behind.releases {
             let inventory = Inventory { objects: left.holds[..].into(), coverage: Coverage::Data };
-            let version = Version {
+            let version = ReleaseVersion {
                 block: &left.block,
                 entry: None,
                 is_remembered: true,
@@ -170,9 +175,17 @@ impl<'a> Change<'a> {
             old: old.plan,
             new: new.map(|side| side.plan),
             releases: releases.collect(),
-            schedule: Schedule::of(new.map(|side| side.plan)),
+            run_order: RunOrder::of(new.map(|side| side.plan)),
             new_plans: None,
         }
+    }
+
+    /// By the CRDs of both plans.
+    pub(super) fn scopes(&self) -> Scopes<'_> {
+        let versions = self.releases.iter().flat_map(|it| it.before.iter().chain(&it.after));
+        let objects = versions.flat_map(|version| version.inventory.objects.iter());
+        let defined = objects.filter_map(|object| object.defines.as_ref());
+        Scopes(defined.map(|it| ((&*it.group, &*it.kind), it.namespaced)).collect())
     }
 
     /// For a report of every hazard. `new_plans` are those of all targets.
@@ -181,7 +194,7 @@ impl<'a> Change<'a> {
     }
 }
 
-fn operation(before: Option<&Version>, after: Option<&Version>) -> Option<Operation> {
+fn operation(before: Option<&ReleaseVersion>, after: Option<&ReleaseVersion>) -> Option<Operation> {
     let (after, entry) = after.and_then(|after| Some((after, after.entry?)))?;
     let Some(before) = before else {
         return entry.inputs.installed().then_some(Operation::Install);
@@ -194,7 +207,7 @@ fn operation(before: Option<&Version>, after: Option<&Version>) -> Option<Operat
         // `helmfile apply` skips it, and `sync` does no more than it did with the old bundle.
         None
     } else if entry.inputs.helmfile.may_reinstall
-        && Fields::forbid_update(before.fields, after.fields)
+        && ObjectContent::forbid_update(before.fields, after.fields)
     {
         Some(Operation::Reinstall)
     } else {
@@ -229,17 +242,17 @@ impl<'a> Release<'a> {
     /// Whether it is a `NAME-crds` release.
     pub fn is_crd_release(&self) -> bool {
         let entry = self.entry().or_else(|| self.before.as_ref()?.entry);
-        entry.is_some_and(|entry| entry.inputs.companion.is_some())
+        entry.is_some_and(|entry| entry.inputs.crd_release.is_some())
     }
 
     /// Whether Helm installs or upgrades it from a chart whose objects are unknown.
     pub fn becomes_unknown(&self) -> bool {
-        let is_unknown = |after: &Version| after.inventory.coverage == Coverage::Incomplete;
+        let is_unknown = |after: &ReleaseVersion| after.inventory.coverage == Coverage::Incomplete;
         self.operation.is_some() && self.after.as_ref().is_some_and(is_unknown)
     }
 }
 
-impl<'a> Version<'a> {
+impl<'a> ReleaseVersion<'a> {
     pub fn creates_namespace(&self) -> bool {
         let inputs = self.entry.map(|entry| &entry.inputs).filter(|inputs| inputs.installed());
         inputs.is_some_and(|it| it.helmfile.create_namespace.unwrap_or(it.create_namespace))

@@ -49,10 +49,10 @@ impl Group<'_> {
         let Hazard { code, message, advice, .. } = self.first;
         let title = format!("{}: {}", code.name(), self.objects.join(", "));
         let notes = [message.clone()].into_iter().chain(targets);
-        let fault = notes.fold(Diagnostic::error(title), Diagnostic::note).help(advice);
+        let diagnostic = notes.fold(Diagnostic::error(title), Diagnostic::note).help(advice);
         match self.first.blocks() {
-            true => fault.help(format!("if you mean it, build with {}", self.allowance())),
-            false => Diagnostic { is_warning: true, ..fault },
+            true => diagnostic.help(format!("if you mean it, build with {}", self.allowance())),
+            false => Diagnostic { is_warning: true, ..diagnostic },
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::helm::{Action, Deletion, Event, Helm, Live, Run};
 use super::object::{Copy, Object, Role};
-use super::schedule::Schedule;
 use super::{change::Operation, runs};
-use crate::bundle::Listed;
+use crate::deployment::Listed;
+use crate::emit::helmfile::RunOrder;
 use crate::kube::{Data, Helms, Phase};
 
 /// A `usize` is the position of one of the object's parts.
@@ -75,9 +75,9 @@ impl Harm {
     }
 }
 
-pub fn find(object: &Object, schedule: &Schedule) -> Harms {
+pub fn find(object: &Object, run_order: &RunOrder) -> Harms {
     let mut harms = Harms::new();
-    for run in runs::all(object, schedule) {
+    for run in runs::all(object, run_order) {
         let helms = match run.helm {
             Helm::V3 => Helms::Helm3,
             Helm::V4 => Helms::Helm4,

@@ -2,9 +2,8 @@
 
 use super::change::Operation;
 use super::object::{Copy, Object, Part, Role};
-use super::object_id::ObjectId;
-use crate::bundle::HelmRelease;
-use crate::kube::{HookEvent, Phase};
+use crate::deployment::HelmRelease;
+use crate::kube::{HookEvent, ObjectId, Phase};
 
 /// Helm 3 creates objects and patches them. Helm 4 applies them on the server, which also takes
 /// away the annotations that an earlier apply set.
@@ -71,7 +70,7 @@ pub struct Run<'a> {
     pub events: Vec<Event<'a>>,
     /// The object when all is done.
     pub live: Option<Live<'a>>,
-    id: ObjectId<'a>,
+    id: ObjectId<&'a str>,
     /// The operation by which the old bundle reached the cluster.
     last: Phase,
     /// The position of the part that is at work.

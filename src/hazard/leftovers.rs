@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::change::{Change, Coverage, Operation, Release, Version};
+use super::change::{Change, Coverage, Operation, Release, ReleaseVersion};
 use super::finding::{Code, Hazard, Weight};
-use super::object::{Copy, HookRole, Object, Role, Scopes};
-use super::object_id::ObjectId;
-use crate::bundle::{HelmRelease, PlanFile};
-use crate::kube::HookEvent;
+use super::kubectl;
+use super::object::{Copy, HookRole, Object, Role};
+use crate::bundle::PlanFile;
+use crate::deployment::HelmRelease;
+use crate::kube::{HookEvent, ObjectId, Scopes};
 use crate::plan::Cause;
 use crate::text::{first_few, shell_word};
 
@@ -15,13 +16,13 @@ use crate::text::{first_few, shell_word};
 #[derive(Default)]
 struct Doomed<'a> {
     /// Those that hold no data, and that no other release has.
-    expendable: Vec<ObjectId<'a>>,
-    needed: Vec<ObjectId<'a>>,
+    expendable: Vec<ObjectId<&'a str>>,
+    needed: Vec<ObjectId<&'a str>>,
 }
 
 struct Leftover<'a> {
     release: &'a Release<'a>,
-    before: &'a Version<'a>,
+    before: &'a ReleaseVersion<'a>,
 }
 
 pub fn find(change: &Change, objects: &[Object], scopes: &Scopes) -> Vec<Hazard> {
@@ -91,7 +92,7 @@ fn heir<'a>(change: &Change<'a>, release: &Release) -> Option<&'a PlanFile> {
 /// For each release that is left behind.
 fn doomed<'a>(objects: &[Object<'a>], scopes: &Scopes) -> HashMap<&'a HelmRelease, Doomed<'a>> {
     // Where the scope of a kind is unknown, one name in two namespaces may be one object.
-    let widened = |id: ObjectId<'a>| match scopes.is_namespaced(id.group, id.kind) {
+    let widened = |id: ObjectId<&'a str>| match scopes.is_namespaced(id.group, id.kind) {
         Some(_) => id,
         None => ObjectId { namespace: None, ..id },
     };
@@ -141,7 +142,7 @@ fn removal(leftover: &Leftover, doomed: Doomed) -> String {
     let mut batches = BTreeMap::<_, Vec<_>>::new();
     for id in &doomed.expendable {
         let batch = batches.entry((!id.is_custom(), id.namespace.unwrap_or(namespace)));
-        batch.or_default().push(id.kubectl_name());
+        batch.or_default().push(kubectl::name(*id));
     }
     let delete = |namespace: &str, what: String| {
         let (kubectl, namespace) = (leftover.release.kubectl(), shell_word(namespace));

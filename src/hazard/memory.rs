@@ -1,13 +1,14 @@
 //! What the next build must still know of the cluster, though the new plan does not list it.
 
-use super::change::{Change, Coverage, Release, Version};
-use super::object::{Object, Part, Role, Scopes};
+use super::change::{Change, Coverage, Release, ReleaseVersion};
+use super::object::{Object, Part, Role};
 use super::runs;
-use crate::bundle::{LeftBehind, LeftObject, LeftRelease, Place};
+use crate::bundle::{LeftBehind, LeftObject, LeftRelease};
+use crate::deployment::Place;
 
 impl Change<'_> {
     pub fn left_behind(&self) -> LeftBehind {
-        let objects = Object::all(self, &Scopes::of(self));
+        let objects = Object::all(self, &self.scopes());
         let of_object = |object| self.left_objects(object);
         LeftBehind {
             releases: self.releases.iter().filter_map(left_release).collect(),
@@ -30,7 +31,7 @@ impl Change<'_> {
                 true => copy.role == Role::Manifest && part.release.operation.is_none(),
                 false => runs::may_be_put_off(part),
             };
-            let outlives = || runs::outlives(object, &self.schedule);
+            let outlives = || runs::outlives(object, &self.run_order);
             (part.new.is_empty() && (may_be_in_manifest || is_unrendered) && outlives()).then(
                 || LeftObject {
                     block: part.release.block().into(),
@@ -46,7 +47,7 @@ impl Change<'_> {
 
 fn left_release(release: &Release) -> Option<LeftRelease> {
     let before = release.before.as_ref()?;
-    let is_listed = |after: &Version| after.inventory.coverage != Coverage::Incomplete;
+    let is_listed = |after: &ReleaseVersion| after.inventory.coverage != Coverage::Incomplete;
     let guarded = before.inventory.objects.iter().filter(|object| object.is_guarded());
     let holds: Vec<_> = guarded.cloned().collect();
     // No operation of Helm deletes what came from `crds/` or a `NAME-crds` release.

@@ -11,14 +11,13 @@ mod finding;
 mod group;
 mod harm;
 mod helm;
+mod kubectl;
 mod leftovers;
 mod memory;
 mod object;
-mod object_id;
 mod remedy;
 mod removed_apis;
 mod runs;
-mod schedule;
 mod succession;
 #[cfg(test)]
 mod tests;
@@ -27,24 +26,23 @@ mod wording;
 
 pub use allow::Allow;
 pub use change::{Change, Coverage, Inventory, Side};
-pub use fields::Fields;
+pub use fields::ObjectContent;
 pub use finding::{Code, Hazard};
 pub use group::{Group, group};
-use object::{Object, Scopes};
-pub use object_id::ObjectId;
+use object::Object;
 pub use succession::{NewTarget, OldTarget, baselines};
 pub use unknowns::no_baseline;
 
 impl Change<'_> {
     /// The gravest first, each marked as allowed or not.
     pub fn hazards(&self, allow: &[Allow]) -> Vec<Hazard> {
-        let scopes = Scopes::of(self);
+        let scopes = self.scopes();
         let objects = Object::all(self, &scopes);
         let mut hazards = Vec::new();
         let mut withdrawals = Vec::new();
         for object in &objects {
-            let harms = harm::find(object, &self.schedule);
-            hazards.extend(wording::hazards(object, &harms, &self.schedule));
+            let harms = harm::find(object, &self.run_order);
+            hazards.extend(wording::hazards(object, &harms, &self.run_order));
             withdrawals.extend(removed_apis::withdrawals(object, &harms));
         }
         hazards.extend(removed_apis::find(self, &objects, &withdrawals));

@@ -2,19 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::change::{Change, Operation, Release, Version};
-use super::fields::Fields;
-use super::object_id::ObjectId;
-use super::schedule::Rank;
-use crate::bundle::{HelmRelease, LeftObject, Listed, Place};
-use crate::kube::{self, DeletePolicy, Hook, Phase};
-
-/// Which custom kinds are namespaced, by the CRDs of both plans.
-pub struct Scopes<'a>(HashMap<(&'a str, &'a str), bool>);
+use super::change::{Change, Operation, Release, ReleaseVersion};
+use super::fields::ObjectContent;
+use crate::bundle::LeftObject;
+use crate::deployment::{HelmRelease, Listed, Place};
+use crate::emit::helmfile::Rank;
+use crate::kube::{DeletePolicy, Hook, ObjectId, Phase, Scopes};
 
 #[derive(Clone)]
 pub struct Object<'a> {
-    pub id: ObjectId<'a>,
+    pub id: ObjectId<&'a str>,
     pub parts: Vec<Part<'a>>,
 }
 
@@ -39,7 +36,7 @@ pub struct Copy<'a> {
     pub keep_at_uninstall: bool,
     /// `None` for the namespace that Helm creates for a release.
     pub listed: Option<&'a Listed>,
-    pub fields: Option<&'a Fields>,
+    pub fields: Option<&'a ObjectContent>,
     /// An earlier change dropped it, and `left-behind.json` remembers it.
     pub is_remembered: bool,
 }
@@ -64,31 +61,10 @@ pub struct HookRole<'a> {
     pub is_deleted_after: bool,
 }
 
-impl<'a> Scopes<'a> {
-    pub fn of(change: &'a Change) -> Self {
-        let versions = change.releases.iter().flat_map(|it| it.before.iter().chain(&it.after));
-        let objects = versions.flat_map(|version| version.inventory.objects.iter());
-        let defined = objects.filter_map(|object| object.defines.as_ref());
-        Self(defined.map(|it| ((&*it.group, &*it.kind), it.namespaced)).collect())
-    }
-
-    /// `None` for a custom kind whose CRD no release brings.
-    pub fn is_namespaced(&self, group: &str, kind: &str) -> Option<bool> {
-        let builtin = kube::lookup(group, kind).map(|builtin| builtin.namespaced);
-        builtin.or_else(|| self.0.get(&(group, kind)).copied())
-    }
-
-    /// `home` is the namespace of the object's release. A kind of unknown scope is taken to have one.
-    pub fn id(&self, object: ObjectId<'a>, home: &'a str) -> ObjectId<'a> {
-        let is_namespaced = self.is_namespaced(object.group, object.kind).unwrap_or(true);
-        ObjectId { namespace: is_namespaced.then(|| object.namespace.unwrap_or(home)), ..object }
-    }
-}
-
 impl<'a> Object<'a> {
     /// Every object that some release renders, before or after the change.
     pub fn all(change: &'a Change<'a>, scopes: &Scopes<'a>) -> Vec<Self> {
-        let mut parts = BTreeMap::<ObjectId, BTreeMap<usize, Part>>::new();
+        let mut parts = BTreeMap::<ObjectId<&str>, BTreeMap<usize, Part>>::new();
         let versions = || {
             let releases = change.releases.iter().enumerate();
             releases.flat_map(|(position, release)| {
@@ -109,7 +85,7 @@ impl<'a> Object<'a> {
         for (position, release) in change.releases.iter().enumerate() {
             for left in &release.dropped {
                 let parts = parts
-                    .entry(scopes.id((&left.object).into(), &release.id.namespace))
+                    .entry(scopes.resolve(left.object.id(), &release.id.namespace))
                     .or_default();
                 add(parts, position, false, Copy::remembered(left));
                 // The upgrade that drops it may be yet to come.
@@ -131,15 +107,15 @@ impl<'a> Object<'a> {
 }
 
 fn copies<'a>(
-    version: &'a Version<'a>,
+    version: &'a ReleaseVersion<'a>,
     release: &'a HelmRelease,
     scopes: &Scopes<'a>,
-) -> Vec<(ObjectId<'a>, Copy<'a>)> {
-    let id = |object| scopes.id(object, &release.namespace);
+) -> Vec<(ObjectId<&'a str>, Copy<'a>)> {
+    let id = |object| scopes.resolve(object, &release.namespace);
     let fields: HashMap<_, _> =
-        version.fields.iter().map(|it| ((id(it.id()), it.place), it)).collect();
+        version.fields.iter().map(|it| ((id(it.id.borrowed()), it.place), it)).collect();
     let copy = |listed: &'a Listed| {
-        let id = id(listed.into());
+        let id = id(listed.id());
         let role = match (&listed.hook, listed.place) {
             (_, Place::Manifest) => Role::Manifest,
             (Some(hook), _) => {
@@ -175,7 +151,7 @@ impl<'a> Part<'a> {
         Self {
             release,
             operation: release.operation.filter(|_| !release.becomes_unknown()),
-            rank: entry.map(|entry| change.schedule.rank(entry)).unwrap_or_default(),
+            rank: entry.map(|entry| change.run_order.rank(entry)).unwrap_or_default(),
             after: Vec::new(),
             takes_ownership: entry.is_some_and(|entry| entry.inputs.takes_ownership()),
             old: Vec::new(),

@@ -3,7 +3,7 @@
 use super::change::Operation;
 use super::harm::{self, Harm};
 use super::object::{Copy, Object, Part, Role};
-use super::schedule::{Rank, Schedule};
+use crate::emit::helmfile::{Rank, RunOrder};
 use crate::kube::Phase;
 
 /// A step that the user can take, on the release of the part at a position. They apply in this order.
@@ -33,8 +33,8 @@ pub enum Remedy {
 const MOST_CANDIDATES: usize = 10;
 
 /// `None` where no set of remedies prevents every harm.
-pub fn find(object: &Object, schedule: &Schedule) -> Option<Vec<Remedy>> {
-    let candidates = candidates(object, schedule);
+pub fn find(object: &Object, run_order: &RunOrder) -> Option<Vec<Remedy>> {
+    let candidates = candidates(object, run_order);
     let subset = |bits: u32| {
         let chosen = candidates.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
         chosen.map(|(_, remedy)| *remedy).collect::<Vec<_>>()
@@ -46,11 +46,13 @@ pub fn find(object: &Object, schedule: &Schedule) -> Option<Vec<Remedy>> {
         remedies.iter().for_each(|remedy| remedy.apply(&mut mended));
         let has_two_owners = mended.parts.iter().filter_map(Part::wanted_in_manifest).count() > 1;
         !has_two_owners
-            && !harm::find(&mended, schedule).keys().any(|(harm, _)| Harm::is_about_lifecycle(harm))
+            && !harm::find(&mended, run_order)
+                .keys()
+                .any(|(harm, _)| Harm::is_about_lifecycle(harm))
     })
 }
 
-fn candidates(object: &Object, schedule: &Schedule) -> Vec<Remedy> {
+fn candidates(object: &Object, run_order: &RunOrder) -> Vec<Remedy> {
     let mut remedies = Vec::new();
     let parts = || object.parts.iter().enumerate().filter(|(_, part)| part.operation.is_some());
     for (position, part) in parts() {
@@ -60,7 +62,7 @@ fn candidates(object: &Object, schedule: &Schedule) -> Vec<Remedy> {
                 let entries = part.release.entry().zip(other.release.entry());
                 part.operation == Some(Operation::Upgrade)
                     && !other.new.is_empty()
-                    && entries.is_some_and(|(own, other)| !schedule.depends_on(other, own))
+                    && entries.is_some_and(|(own, other)| !run_order.depends_on(other, own))
             };
             let others = parts().filter(|(other, it)| *other != position && can_wait_for(it));
             remedies.extend(others.map(|(needed, _)| Remedy::Needs { user: position, needed }));

@@ -9,7 +9,7 @@ use super::change::{Change, Release};
 use super::finding::{Code, Hazard, Weight};
 use super::harm::{Harm, Harms};
 use super::object::{Object, Part};
-use crate::bundle::Listed;
+use crate::deployment::Listed;
 use crate::kube::{self, Phase};
 
 /// A version of a custom kind that a release stops serving.
@@ -66,7 +66,7 @@ pub fn find(change: &Change, objects: &[Object], withdrawals: &[Withdrawal]) -> 
             stored.filter(|_| user.operation.is_some())?.listed?.clone();
         let api = Api { group, version, kind };
         let may_come_first = |by: &&&Release| {
-            by.id != user.id && by.entry().is_some_and(|by| !change.schedule.precedes(entry, by))
+            by.id != user.id && by.entry().is_some_and(|by| !change.run_order.precedes(entry, by))
         };
         let why = match withdrawn.get(&api).and_then(|by| by.iter().find(may_come_first)) {
             Some(by) => format!("`{}` may have stopped serving by then", by.block()),

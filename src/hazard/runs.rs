@@ -6,15 +6,15 @@ use std::collections::BTreeSet;
 use super::change::Operation;
 use super::helm::{Helm, Run};
 use super::object::{Object, Part, Role};
-use super::schedule::Schedule;
+use crate::emit::helmfile::RunOrder;
 use crate::kube::Phase;
 
 /// So many parts are each tried first and last. More are alike: copies of one hook, or of one CRD.
 const MOST_PARTS_MOVED: usize = 6;
 
-pub fn all<'a>(object: &Object<'a>, schedule: &Schedule) -> Vec<Run<'a>> {
+pub fn all<'a>(object: &Object<'a>, run_order: &RunOrder) -> Vec<Run<'a>> {
     let mut runs = Vec::new();
-    for order in orders(&object.parts, schedule) {
+    for order in orders(&object.parts, run_order) {
         for helm in [Helm::V3, Helm::V4] {
             runs.extend(
                 [Phase::Install, Phase::Upgrade].map(|it| Run::of(object, helm, it, &order)),
@@ -25,16 +25,16 @@ pub fn all<'a>(object: &Object<'a>, schedule: &Schedule) -> Vec<Run<'a>> {
 }
 
 /// Whether the object is still on the cluster after some run, as it was before.
-pub fn outlives(object: &Object, schedule: &Schedule) -> bool {
+pub fn outlives(object: &Object, run_order: &RunOrder) -> bool {
     let untouched = || Run::of(object, Helm::V3, Phase::Upgrade, &[]);
-    let runs = Some(all(object, schedule)).filter(|runs| !runs.is_empty());
+    let runs = Some(all(object, run_order)).filter(|runs| !runs.is_empty());
     runs.unwrap_or_else(|| vec![untouched()])
         .iter()
         .any(|run| run.live.is_some_and(|it| it.is_original))
 }
 
 /// Orders of the parts that do something, among which each pair that can comes both ways.
-fn orders(parts: &[Part], schedule: &Schedule) -> BTreeSet<Vec<usize>> {
+fn orders(parts: &[Part], run_order: &RunOrder) -> BTreeSet<Vec<usize>> {
     let mut usual: Vec<_> = (0..parts.len()).filter(|it| parts[*it].operation.is_some()).collect();
     usual.sort_by_key(|position| parts[*position].rank);
     let precedes = |first: usize, second: usize| {
@@ -42,7 +42,7 @@ fn orders(parts: &[Part], schedule: &Schedule) -> BTreeSet<Vec<usize>> {
         let entries = early.release.entry().zip(late.release.entry());
         early.rank < late.rank
             && (late.after.contains(&first)
-                || entries.is_some_and(|(early, late)| schedule.precedes(early, late)))
+                || entries.is_some_and(|(early, late)| run_order.precedes(early, late)))
     };
     let mut moved = usual.clone();
     let has_manifest =

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Change, Coverage, Inventory, Side};
-use crate::bundle::{LeftBehind, Listed, PlanFile};
+use crate::bundle::{LeftBehind, PlanFile};
+use crate::deployment::Listed;
 use crate::kube::DATA_RULES;
 
 /// A release with one claim or none: its name, its file's number, its helmfile keys, the sibling that
@@ -24,11 +25,11 @@ fn plan(version: &str, releases: &[Release]) -> PlanFile {
             "needs": Vec::from_iter(needs), "holds": Vec::from_iter(claim),
             "inputs": {"name": name, "namespace": "ns", "chart": {"name": "a", "version": "1", "digest": null},
                 "values": digest, "kubernetes": "1.34.0", "apis": [], "wait": true, "timeout": 1,
-                "create_namespace": true, "validation": "always", "helmfile": helmfile}})
+                "create_namespace": true, "helmfile": helmfile}})
     };
     let levels = [json!({"hash": digest, "releases": Vec::from_iter(releases.iter().map(entry))})];
     serde_json::from_value(
-        json!({"format": 1, "target": null, "hash": digest, "kubernetes": "1.34",
+        json!({"format": 2, "entry_point": "", "target": null, "hash": digest, "kubernetes": "1.34",
         "charts": "vendored", "kube_context": null, "data_rules": {"version": DATA_RULES},
         "helmfiles": ["0", "1"], "levels": levels, "files": {}}),
     )

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::change::{Change, Coverage, Operation, Release, Version};
+use super::change::{Change, Coverage, Operation, Release, ReleaseVersion};
 use super::finding::{Code, Hazard, Weight};
-use super::object::{Object, Part, Scopes};
-use super::object_id::ObjectId;
+use super::object::{Object, Part};
 use crate::facts::Doubt;
+use crate::kube::{ObjectId, Scopes};
 
 const UNCHECKED: (Code, Weight) = (Code::Unchecked, Weight::Notice);
 
@@ -32,7 +32,7 @@ pub fn find(change: &Change, objects: &[Object], scopes: &Scopes) -> Vec<Hazard>
 }
 
 fn of_release(change: &Change, release: &Release) -> Option<Hazard> {
-    let is_incomplete = |side: &Option<Version>| {
+    let is_incomplete = |side: &Option<ReleaseVersion>| {
         side.as_ref().is_some_and(|version| version.inventory.coverage == Coverage::Incomplete)
     };
     let (after, is_report) = (release.after.as_ref()?, change.new_plans.is_some());
@@ -100,7 +100,7 @@ fn unknown_uninstall(change: &Change, release: &Release) -> Option<Hazard> {
 
 /// An object that seems to be new may exist already, if its kind has no namespace after all.
 fn of_unknown_scope(objects: &[Object], scopes: &Scopes) -> Vec<Hazard> {
-    let mut by_name = HashMap::<ObjectId, Vec<&Object>>::new();
+    let mut by_name = HashMap::<ObjectId<&str>, Vec<&Object>>::new();
     let unknown =
         objects.iter().filter(|it| scopes.is_namespaced(it.id.group, it.id.kind).is_none());
     for object in unknown.clone() {

@@ -8,8 +8,8 @@ use super::harm::{Harm, Harms};
 use super::helm::Deletion;
 use super::object::{Object, Role};
 use super::remedy::{self, Remedy};
-use super::schedule::Schedule;
-use super::unknowns;
+use super::{kubectl, unknowns};
+use crate::emit::helmfile::RunOrder;
 use crate::kube::{Data, Helms, Phase};
 use crate::text::shell_word;
 
@@ -17,13 +17,13 @@ use crate::text::shell_word;
 struct Case<'a> {
     object: &'a Object<'a>,
     harms: &'a Harms,
-    schedule: &'a Schedule<'a>,
+    run_order: &'a RunOrder<'a>,
 }
 
 /// One for the gravest harm to the object's life, with advice that prevents them all, and one for
 /// each other harm.
-pub fn hazards(object: &Object, harms: &Harms, schedule: &Schedule) -> Vec<Hazard> {
-    let case = Case { object, harms, schedule };
+pub fn hazards(object: &Object, harms: &Harms, run_order: &RunOrder) -> Vec<Hazard> {
+    let case = Case { object, harms, run_order };
     let gravest = harms.iter().find(|((harm, _), _)| harm.is_about_lifecycle());
     let others = harms.iter().filter(|((harm, _), _)| !harm.is_about_lifecycle());
     let hazards = gravest.into_iter().chain(others);
@@ -231,7 +231,7 @@ impl Case<'_> {
     }
 
     fn advice(&self) -> String {
-        let Some(remedies) = remedy::find(self.object, self.schedule) else {
+        let Some(remedies) = remedy::find(self.object, self.run_order) else {
             return "no safe way is known; give the new object another name".into();
         };
         let (first, rest): (Vec<_>, Vec<_>) =
@@ -265,7 +265,7 @@ impl Case<'_> {
             Remedy::Annotate(part) => format!(
                 "run `{} annotate {} helm.sh/resource-policy=keep`, since no upgrade would carry that to it. tierup cannot see that, so then accept this hazard",
                 self.object.parts[part].release.kubectl(),
-                self.object.id.kubectl_arguments(),
+                kubectl::arguments(self.object.id),
             ),
             Remedy::LeaveBehind(part) => format!(
                 "take `{}` out of the recipe instead; `tierup diff` then says how to remove all but its data",

@@ -11,7 +11,8 @@ use tierup_lang::{Diagnostic, Error, Request, Result, Value};
 
 use super::draft::{Draft, Files};
 use super::print;
-use crate::bundle::{Readers, changed_paths};
+use crate::bundle::Readers;
+use crate::diff::compare_inputs;
 use crate::project::{LOCK_FILE, Project, RECIPE_FILE};
 
 pub struct Folder {
@@ -100,9 +101,9 @@ fn stage(scratch: &Scratch, files: &Files, draft: &Draft, folder: &Path) -> Resu
             draft.targets.iter().filter(|it| it.name.as_ref().is_none_or(|it| *it == target.name));
         for block in wanted.flat_map(|it| &it.releases).filter(|block| block.is_applied()) {
             let values = target.releases.get(&block.key).map_or(&Value::Null, |it| &it.values);
-            let changed = changed_paths(values, &block.fields["values"]);
-            if let Some(path) = changed.first().filter(|it| !it.is_empty()) {
-                let (path, key) = (path.join("."), &block.key);
+            let changed = compare_inputs(values, &block.fields["values"]);
+            if let Some(first) = changed.first().filter(|it| !it.path.is_empty()) {
+                let (path, key) = (Vec::from_iter(first.keys()).join("."), &block.key);
                 let message = format!("the recipe would change `{path}` in the values of `{key}`");
                 return Err(Diagnostic::error(message).note("this is a fault in tierup").into());
             }

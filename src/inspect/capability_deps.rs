@@ -28,7 +28,7 @@ pub(super) struct CapabilityProbe<'a> {
 impl<'a> CapabilityProbe<'a> {
     /// `None` if the chart's objects already make it wait for every API that it can observe.
     pub fn new(install: &'a Install<'a>) -> Option<Self> {
-        let facts = &install.outcome.facts;
+        let facts = &install.record.facts;
         // Helm renders a hook with everything else, before the release's own CRDs exist.
         let templated = facts.crds().filter(|(object, _)| object.origin == Origin::Template);
         let own: BTreeSet<_> = templated.flat_map(|(_, crd)| crd.apis()).collect();
@@ -112,7 +112,7 @@ impl<'a> Comparison<'a> {
                 return Ok(Self { renderer, chart, digest, invocation, fingerprint, baseline });
             }
         }
-        let (digest, fingerprint) = (install.chart.digest, install.outcome.fingerprint);
+        let (digest, fingerprint) = (install.chart.digest, install.record.fingerprint);
         Ok(Self { renderer, chart: chart.clone(), digest, invocation, fingerprint, baseline: None })
     }
 

@@ -6,22 +6,22 @@ use tierup_lang::{
     BundleSettings, Diagnostic, Patch, PatchAction, Release, Result, Selector, Spanned, Value,
 };
 
-use super::job::Job;
-use super::reading::Reading;
+use super::pinned::PinnedRelease;
+use super::rendered::RenderedRelease;
 use super::renderer::Renderer;
 use super::resolve_capabilities::Install;
 use crate::facts::{Facts, Object};
 
-/// Patches each chart that needs it, and has its reading show the patched chart.
+/// Patches each chart that needs it, and puts the patched chart in its place.
 pub(super) fn keep_dropped_data(
     renderer: &Renderer,
     installs: &[&Install],
-    readings: &mut [Reading],
+    renders: &mut [RenderedRelease],
 ) -> Result<()> {
     let mut endangered = Vec::new();
-    for (install, reading) in installs.iter().zip(readings) {
-        let Some(upgrade) = &reading.upgrade else { continue };
-        let patches = keep_patches(&reading.facts, upgrade, install.settings);
+    for (install, rendered) in installs.iter().zip(renders) {
+        let Some(upgrade) = &rendered.upgrade else { continue };
+        let patches = keep_patches(&rendered.facts, upgrade, install.settings);
         if patches.is_empty() {
             continue;
         }
@@ -30,24 +30,24 @@ pub(super) fn keep_dropped_data(
         release
             .patches
             .extend(patches.into_iter().map(|value| Spanned { value, span: span.clone() }));
-        let (digest, plain) = (Job::digest_patches(&release), &install.request);
+        let (digest, plain) = (PinnedRelease::digest_patches(&release), &install.request);
         let request =
             renderer.request(Arc::new(release), digest, plain.chart, plain.invocation.clone())?;
-        endangered.push((request, install.weight, reading));
+        endangered.push((request, install.weight, rendered));
     }
     renderer.learn_all(endangered.iter().map(|(request, weight, _)| (request, *weight)));
-    for (request, _, reading) in endangered {
-        let outcome = renderer
+    for (request, _, rendered) in endangered {
+        let record = renderer
             .learn(&request)
-            .map_err(|error| Job::blame(&request.release, error).map(explain))?;
-        reading.chart = Some(renderer.chart_of(&request, &outcome));
-        (reading.facts, reading.patches) = (outcome.facts, request.patches);
+            .map_err(|error| PinnedRelease::blame(&request.release, error).map(explain))?;
+        rendered.chart = Some(renderer.chart_of(&request, &record));
+        (rendered.facts, rendered.patches) = (record.facts, request.patches);
     }
     Ok(())
 }
 
-fn explain(fault: Diagnostic) -> Diagnostic {
-    fault
+fn explain(diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic
         .note("the chart leaves an object that holds data out of its first upgrade, so tierup patches it to be kept")
         .help("give the object the annotation `helm.sh/resource-policy: keep`, through the chart's values")
 }
@@ -63,7 +63,7 @@ fn deletable_data<'a>(
 /// A patch that adds `helm.sh/resource-policy: keep` to each such object that `upgrade` lacks.
 fn keep_patches(install: &Facts, upgrade: &Facts, settings: &BundleSettings) -> Vec<Patch> {
     let is_among =
-        |object: &Object, facts: &Facts| facts.manifest().any(|other| is_same(object, other));
+        |object: &Object, facts: &Facts| facts.manifest().any(|other| object.id() == other.id());
     let added: Vec<_> = upgrade.manifest().filter(|object| !is_among(object, install)).collect();
     let mut selectors = Vec::new();
     for dropped in deletable_data(install, settings).filter(|object| !is_among(object, upgrade)) {
@@ -84,10 +84,4 @@ fn keep_patches(install: &Facts, upgrade: &Facts, settings: &BundleSettings) -> 
     let keep = path.into_iter().fold("keep".into(), |inner, key| Value::map([(key, inner)]));
     let patch = |selector| Patch { selector, action: PatchAction::Merge(keep.clone()) };
     selectors.into_iter().map(patch).collect()
-}
-
-fn is_same(one: &Object, other: &Object) -> bool {
-    one.name == other.name
-        && one.namespace == other.namespace
-        && one.is(&other.api.group, &other.api.kind)
 }

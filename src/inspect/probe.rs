@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use tierup_cache::Digest;
 use tierup_lang::Result;
 
-use super::job::Job;
+use super::pinned::PinnedRelease;
 use super::renderer::Renderer;
 use super::resolve_capabilities::Install;
 
@@ -32,7 +32,7 @@ pub(super) fn run_probes<'a>(
         |probe| (&probe.install().request.release.key, probe.install().weight),
         |probe| {
             let release = &probe.install().request.release;
-            probe.run(renderer).map_err(|error| Job::blame(release, error))
+            probe.run(renderer).map_err(|error| PinnedRelease::blame(release, error))
         },
     );
     results.into_iter().collect()

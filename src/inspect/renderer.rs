@@ -29,12 +29,12 @@ struct Shared {
     helm: OnceLock<Result<Helm>>,
     copies: ScratchCopies,
     profiles: Memo<Digest, Result<Arc<Profile>>>,
-    outcomes: Memo<Digest, Result<Outcome>>,
+    records: Memo<Digest, Result<RenderRecord>>,
 }
 
 /// What is remembered of a render.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Outcome {
+pub(super) struct RenderRecord {
     pub facts: Arc<Facts>,
     /// A template read `.Release.IsUpgrade` or the like.
     pub reads_release_state: bool,
@@ -50,7 +50,7 @@ pub(super) struct Outcome {
 
 /// One render of one release.
 #[derive(Clone)]
-pub(super) struct Request<'a> {
+pub(super) struct RenderRequest<'a> {
     pub release: Arc<Release>,
     /// The digest of the release's patches.
     pub patches: Option<Digest>,
@@ -67,7 +67,7 @@ impl Renderer {
             helm: OnceLock::new(),
             copies: ScratchCopies::default(),
             profiles: Memo::default(),
-            outcomes: Memo::default(),
+            records: Memo::default(),
         }))
     }
 
@@ -144,26 +144,29 @@ impl Renderer {
         patches: Option<Digest>,
         chart: &'a Arc<ResolvedChart>,
         invocation: Invocation,
-    ) -> Result<Request<'a>> {
+    ) -> Result<RenderRequest<'a>> {
         let key = cache_key("facts")
             .with(self.helm()?.identity)
             .with(chart.digest)
             .with(patches.as_ref().map_or(&[][..], Digest::as_ref))
             .with(invocation.digest())
             .finish();
-        Ok(Request { release, patches, chart, invocation, key })
+        Ok(RenderRequest { release, patches, chart, invocation, key })
     }
 
-    /// The outcome, if it takes no render.
-    pub(super) fn recall(&self, request: &Request) -> Option<Result<Outcome>> {
-        self.0.outcomes.get(&request.key).or_else(|| {
+    /// The record, if it takes no render.
+    pub(super) fn recall(&self, request: &RenderRequest) -> Option<Result<RenderRecord>> {
+        self.0.records.get(&request.key).or_else(|| {
             let cached = self.cache().get(&request.key)?;
-            Some(self.0.outcomes.get_or(request.key, || Ok(cached)))
+            Some(self.0.records.get_or(request.key, || Ok(cached)))
         })
     }
 
     /// Runs the renders that the cache lacks, each once. A request comes with its chart's weight.
-    pub(super) fn learn_all<'a>(&self, requests: impl Iterator<Item = (&'a Request<'a>, usize)>) {
+    pub(super) fn learn_all<'a>(
+        &self,
+        requests: impl Iterator<Item = (&'a RenderRequest<'a>, usize)>,
+    ) {
         let open = requests.filter(|(request, _)| self.recall(request).is_none());
         let unique: BTreeMap<_, _> = open.map(|wanted| (wanted.0.key, wanted)).collect();
         self.in_parallel(
@@ -173,9 +176,9 @@ impl Renderer {
         );
     }
 
-    /// Renders unless the outcome is known. A failure is remembered for this run alone.
-    pub(super) fn learn(&self, request: &Request) -> Result<Outcome> {
-        let Request { release, chart, invocation, key, .. } = request;
+    /// Renders unless the record is known. A failure is remembered for this run alone.
+    pub(super) fn learn(&self, request: &RenderRequest) -> Result<RenderRecord> {
+        let RenderRequest { release, chart, invocation, key, .. } = request;
         let render = || {
             let reads_release_state = AtomicBool::new(self.profile(chart)?.features.release_state);
             let watch = Some(&reads_release_state);
@@ -196,7 +199,7 @@ impl Renderer {
                 let patched = self.patch(chart, release, invocation, watch)?;
                 (patched.documents, Some(Arc::new(ResolvedChart::generated(patched.chart)?)))
             };
-            Ok(Outcome {
+            Ok(RenderRecord {
                 facts: Arc::new(Facts::read(&documents)?),
                 reads_release_state: reads_release_state.into_inner(),
                 fingerprint: (!invocation.apis.is_empty()).then(|| fingerprint(&documents)),
@@ -204,13 +207,17 @@ impl Renderer {
                 made,
             })
         };
-        self.0.outcomes.get_or(*key, || self.cache().remember(key, render))
+        self.0.records.get_or(*key, || self.cache().remember(key, render))
     }
 
-    /// The chart that the outcome is a render of. A patched one is made again only if it is loaded.
-    pub(super) fn chart_of(&self, request: &Request, outcome: &Outcome) -> Arc<ResolvedChart> {
-        let (Some(digest), None) = (outcome.patched, &outcome.made) else {
-            return outcome.made.as_ref().unwrap_or(request.chart).clone();
+    /// The chart that the record is a render of. A patched one is made again only if it is loaded.
+    pub(super) fn chart_of(
+        &self,
+        request: &RenderRequest,
+        record: &RenderRecord,
+    ) -> Arc<ResolvedChart> {
+        let (Some(digest), None) = (record.patched, &record.made) else {
+            return record.made.as_ref().unwrap_or(request.chart).clone();
         };
         let (renderer, plain) = (self.clone(), request.chart.clone());
         let (release, invocation) = (request.release.clone(), request.invocation.clone());

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use tierup_lang::{Api, BundleSettings, Diagnostic, Error, Result};
 use tierup_registry::ResolvedChart;
 
-use super::job::{Job, Source};
-use super::renderer::{Outcome, Renderer, Request};
+use super::pinned::{PinnedChart, PinnedRelease};
+use super::renderer::{RenderRecord, RenderRequest, Renderer};
 use crate::facts::Facts;
 use crate::kube;
 use crate::template::{Features, Observed, both_forms};
@@ -21,8 +21,8 @@ const MOST_READS: usize = 20;
 /// A release as Helm installs it, with the APIs of its bundle.
 pub(super) struct Install<'a> {
     pub settings: &'a BundleSettings,
-    pub request: Request<'a>,
-    pub outcome: Outcome,
+    pub request: RenderRequest<'a>,
+    pub record: RenderRecord,
     /// With the release's patches in it.
     pub chart: Arc<ResolvedChart>,
     pub features: Features,
@@ -35,13 +35,14 @@ pub(super) struct Install<'a> {
     pub also_shown: Vec<String>,
 }
 
-/// For each target, the install of each job. `None` for a job that takes no render.
+/// For each target, the install of each release. `None` for a release that takes no render.
 pub(super) fn resolve_capabilities<'a>(
     renderer: &Renderer,
-    targets: &[(&'a BundleSettings, &'a [Job])],
+    targets: &[(&'a BundleSettings, &'a [PinnedRelease])],
 ) -> Result<Vec<Result<Vec<Option<Install<'a>>>>>> {
-    let targets =
-        targets.par_iter().map(|(settings, jobs)| TargetState::new(renderer, settings, jobs));
+    let targets = targets
+        .par_iter()
+        .map(|(settings, pinned_releases)| TargetState::new(renderer, settings, pinned_releases));
     let mut targets = targets.collect::<Result<Vec<_>>>()?;
     loop {
         let wanted = targets.par_iter_mut().map(|target| target.advance(renderer));
@@ -69,7 +70,7 @@ struct TargetState<'a> {
 
 /// One release, and its latest render.
 struct ReleaseState<'a> {
-    job: &'a Job,
+    pinned: &'a PinnedRelease,
     observed: Observed,
     features: Features,
     weight: usize,
@@ -78,21 +79,25 @@ struct ReleaseState<'a> {
     /// Its own APIs that are hidden from its Capabilities. Some charts render a CRD only when its
     /// API is absent.
     hidden_own_apis: BTreeSet<String>,
-    last: Option<(Request<'a>, Result<Outcome>)>,
+    last: Option<(RenderRequest<'a>, Result<RenderRecord>)>,
     reads: usize,
 }
 
 /// A render that the cache does not have.
 struct Wanted<'a> {
-    request: Request<'a>,
+    request: RenderRequest<'a>,
     weight: usize,
     sees_anything: bool,
 }
 
 impl<'a> TargetState<'a> {
-    fn new(renderer: &Renderer, settings: &'a BundleSettings, jobs: &'a [Job]) -> Result<Self> {
+    fn new(
+        renderer: &Renderer,
+        settings: &'a BundleSettings,
+        pinned_releases: &'a [PinnedRelease],
+    ) -> Result<Self> {
         let builtin = kube::served(settings.kubernetes);
-        let releases = jobs.par_iter().map(|job| ReleaseState::new(renderer, job));
+        let releases = pinned_releases.par_iter().map(|pinned| ReleaseState::new(renderer, pinned));
         Ok(Self {
             settings,
             cluster: builtin.iter().chain(&settings.cluster_apis).flat_map(both_forms).collect(),
@@ -100,24 +105,24 @@ impl<'a> TargetState<'a> {
         })
     }
 
-    /// Takes in every outcome that is at hand, and returns the renders that are still needed.
+    /// Takes in every record that is at hand, and returns the renders that are still needed.
     fn advance(&mut self, renderer: &Renderer) -> Result<Vec<Wanted<'a>>> {
         loop {
             let mut apis = self.cluster.clone();
             apis.extend(self.releases.iter().flat_map(|it| &it.provides).flat_map(both_forms));
             let (mut wanted, mut changed) = (Vec::new(), false);
             for index in 0..self.releases.len() {
-                let job = self.releases[index].job;
-                let Source::Render(chart) = &job.source else { continue };
-                let invocation = job.invocation.with_apis(self.visible(index, &apis));
+                let pinned = self.releases[index].pinned;
+                let PinnedChart::Render(chart) = &pinned.chart else { continue };
+                let invocation = pinned.invocation.with_apis(self.visible(index, &apis));
                 let release = &mut self.releases[index];
                 if release.last.as_ref().is_some_and(|it| it.0.invocation.apis == invocation.apis) {
                     continue;
                 }
                 let request =
-                    renderer.request(job.release.clone(), job.patches, chart, invocation)?;
+                    renderer.request(pinned.release.clone(), pinned.patches, chart, invocation)?;
                 match renderer.recall(&request) {
-                    Some(outcome) => changed |= release.record(request, outcome)?,
+                    Some(record) => changed |= release.take_in(request, record)?,
                     None => {
                         let sees_anything = release.observed.anything;
                         wanted.push(Wanted { request, weight: release.weight, sees_anything });
@@ -151,8 +156,9 @@ impl<'a> TargetState<'a> {
             }
         }
         Error::gather(self.releases.into_iter().map(|release| {
-            let Some((request, outcome)) = release.last else { return Ok(None) };
-            let outcome = outcome.map_err(|error| Job::blame(&release.job.release, error))?;
+            let Some((request, record)) = release.last else { return Ok(None) };
+            let record =
+                record.map_err(|error| PinnedRelease::blame(&release.pinned.release, error))?;
             let shown = &request.invocation.apis;
             let seen = shown.iter().filter_map(|api| provided.get_key_value(api));
             let hidden = release.hidden_own_apis.into_iter();
@@ -167,22 +173,22 @@ impl<'a> TargetState<'a> {
                 } else {
                     Vec::new()
                 },
-                chart: renderer.chart_of(&request, &outcome),
+                chart: renderer.chart_of(&request, &record),
                 features: release.features,
                 weight: release.weight,
                 seen: seen.map(|(form, apis)| (form.clone(), apis.clone())).collect(),
                 hidden_own_apis: hidden,
                 request,
-                outcome,
+                record,
             }))
         }))
     }
 }
 
 impl<'a> ReleaseState<'a> {
-    fn new(renderer: &Renderer, job: &'a Job) -> Result<Self> {
+    fn new(renderer: &Renderer, pinned: &'a PinnedRelease) -> Result<Self> {
         let mut release = Self {
-            job,
+            pinned,
             observed: Observed::default(),
             features: Features::default(),
             weight: 0,
@@ -191,31 +197,35 @@ impl<'a> ReleaseState<'a> {
             last: None,
             reads: 0,
         };
-        match &job.source {
-            Source::Render(chart) => {
+        match &pinned.chart {
+            PinnedChart::Render(chart) => {
                 let profile = renderer.profile(chart)?;
                 release.observed = profile.observed.clone();
                 release.features = profile.features;
-                for text in job.invocation.texts() {
+                for text in pinned.invocation.texts() {
                     release.observed.scan(text);
                     release.features.scan_values(text);
                 }
                 release.weight = profile.weight;
-                release.provides = provided(job, &Facts::default());
+                release.provides = provided(pinned, &Facts::default());
                 release.provides.extend(profile.likely_apis.iter().cloned());
             }
-            Source::Known(_, facts) => release.provides = provided(job, facts),
-            Source::Unfetched(_) => {}
+            PinnedChart::Known(_, facts) => release.provides = provided(pinned, facts),
+            PinnedChart::Unfetched(_) => {}
         }
         Ok(release)
     }
 
     /// Returns whether what the release provides has changed. A failure may be due to a wrong
-    /// guess, so it counts only if it is still the last outcome when all has settled.
-    fn record(&mut self, request: Request<'a>, outcome: Result<Outcome>) -> Result<bool> {
+    /// guess, so it counts only if it is still the last record when all has settled.
+    fn take_in(
+        &mut self,
+        request: RenderRequest<'a>,
+        record: Result<RenderRecord>,
+    ) -> Result<bool> {
         self.reads += 1;
         if self.reads > MOST_READS {
-            let release = &self.job.release;
+            let release = &self.pinned.release;
             return Err(Diagnostic::error(format!(
                 "the APIs that `{}` sees do not settle",
                 release.key
@@ -226,23 +236,25 @@ impl<'a> ReleaseState<'a> {
             .into());
         }
         let mut changed = false;
-        if let Ok(outcome) = &outcome {
-            let provides = provided(self.job, &outcome.facts);
+        if let Ok(record) = &record {
+            let provides = provided(self.pinned, &record.facts);
             if let Some((before, Ok(_))) = &self.last {
                 let gone = self.provides.difference(&provides).flat_map(both_forms);
-                let sees = |request: &Request, api: &String| request.invocation.apis.contains(api);
+                let sees =
+                    |request: &RenderRequest, api: &String| request.invocation.apis.contains(api);
                 self.hidden_own_apis
                     .extend(gone.filter(|api| sees(&request, api) && !sees(before, api)));
             }
             changed = provides != self.provides;
             self.provides = provides;
         }
-        self.last = Some((request, outcome));
+        self.last = Some((request, record));
         Ok(changed)
     }
 }
 
-fn provided(job: &Job, facts: &Facts) -> BTreeSet<Api> {
-    let declared = job.release.provides.iter().filter(|_| job.helmfile.keys.installed).cloned();
+fn provided(pinned: &PinnedRelease, facts: &Facts) -> BTreeSet<Api> {
+    let declared =
+        pinned.release.provides.iter().filter(|_| pinned.helmfile.keys.installed).cloned();
     facts.crds().flat_map(|(_, crd)| crd.apis()).chain(declared).collect()
 }

@@ -3,35 +3,42 @@
 use tierup_lang::{BundleSettings, Result};
 
 use super::capability_deps::CapabilityProbe;
-use super::job::Job;
 use super::keep::keep_dropped_data;
+use super::pinned::PinnedRelease;
 use super::probe::{Probe, run_probes};
-use super::reading::Reading;
+use super::rendered::RenderedRelease;
 use super::renderer::Renderer;
 use super::resolve_capabilities::{Install, resolve_capabilities};
 use super::upgrade::UpgradeProbe;
 use crate::facts::Doubt;
 
-/// For each target, a reading of each of its jobs. Renders that targets share run once.
+/// For each target, what is known of each of its releases. Renders that targets share run once.
 pub fn read_targets(
     renderer: &Renderer,
-    targets: &[(&BundleSettings, &[Job])],
-) -> Result<Vec<Result<Vec<Reading>>>> {
+    targets: &[(&BundleSettings, &[PinnedRelease])],
+) -> Result<Vec<Result<Vec<RenderedRelease>>>> {
     let resolved = resolve_capabilities(renderer, targets)?;
     let installs: Vec<_> = resolved.iter().flatten().flatten().flatten().collect();
-    let mut readings = probe(renderer, &installs)?;
-    keep_dropped_data(renderer, &installs, &mut readings)?;
-    let mut readings = readings.into_iter();
-    let mut read = |(job, install): (&Job, &Option<Install>)| {
-        install.as_ref().and_then(|_| readings.next()).unwrap_or_else(|| Reading::unrendered(job))
+    let mut renders = probe(renderer, &installs)?;
+    keep_dropped_data(renderer, &installs, &mut renders)?;
+    let mut renders = renders.into_iter();
+    let mut read = |(pinned, install): (&PinnedRelease, &Option<Install>)| {
+        install
+            .as_ref()
+            .and_then(|_| renders.next())
+            .unwrap_or_else(|| RenderedRelease::unrendered(pinned))
     };
-    let readings = targets.iter().zip(&resolved).map(|((_, jobs), installs)| {
-        Ok(jobs.iter().zip(installs.as_ref().map_err(Clone::clone)?).map(&mut read).collect())
+    let renders = targets.iter().zip(&resolved).map(|((_, pinned_releases), installs)| {
+        Ok(pinned_releases
+            .iter()
+            .zip(installs.as_ref().map_err(Clone::clone)?)
+            .map(&mut read)
+            .collect())
     });
-    Ok(readings.collect())
+    Ok(renders.collect())
 }
 
-fn probe(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<Reading>> {
+fn probe(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<RenderedRelease>> {
     let upgrades: Vec<_> = installs.iter().map(|install| UpgradeProbe::new(install)).collect();
     let guards: Vec<_> = installs.iter().map(|install| CapabilityProbe::new(install)).collect();
     let upgrade_probes = upgrades.iter().flatten().map(|probe| probe as &dyn Probe);
@@ -41,7 +48,7 @@ fn probe(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<Reading>> {
         (&&Install, &Option<UpgradeProbe>),
         &Option<CapabilityProbe>,
     )| {
-        let facts = &install.outcome.facts;
+        let facts = &install.record.facts;
         let upgrade_facts = upgrade.as_ref().and_then(|probe| probe.answer(renderer));
         let is_refused =
             upgrade_facts.is_none() && upgrade.as_ref().is_some_and(UpgradeProbe::is_certain);
@@ -50,7 +57,7 @@ fn probe(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<Reading>> {
         };
         let hides_data =
             !renderer.profile(install.request.chart)?.lookup_decides.iter().all(yields_data);
-        Ok(Reading {
+        Ok(RenderedRelease {
             facts: facts.clone(),
             upgrade: upgrade_facts,
             doubt: is_refused

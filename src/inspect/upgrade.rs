@@ -26,10 +26,10 @@ pub(super) struct UpgradeProbe<'a> {
 impl<'a> UpgradeProbe<'a> {
     /// `None` where the chart cannot tell an upgrade from an install.
     pub fn new(install: &'a Install<'a>) -> Option<Self> {
-        let Install { outcome, settings, features, .. } = install;
+        let Install { record, settings, features, .. } = install;
         let with_lookup =
-            outcome.facts.manifest().filter(|it| features.lookup && it.holds_data(settings));
-        let guarded = outcome.facts.objects.iter().filter(|object| object.is_guarded(settings));
+            record.facts.manifest().filter(|it| features.lookup && it.holds_data(settings));
+        let guarded = record.facts.objects.iter().filter(|object| object.is_guarded(settings));
         let with_random = guarded.filter(|object| features.random && object.crd.is_none());
         let probe = Self {
             install,
@@ -51,8 +51,8 @@ impl<'a> UpgradeProbe<'a> {
 
     /// Whether the chart can tell an upgrade even where `lookup` finds nothing.
     fn sees_upgrade(&self) -> bool {
-        let Install { features, outcome, hidden_own_apis, .. } = self.install;
-        features.release_state || outcome.reads_release_state || !hidden_own_apis.is_empty()
+        let Install { features, record, hidden_own_apis, .. } = self.install;
+        features.release_state || record.reads_release_state || !hidden_own_apis.is_empty()
     }
 
     /// The closest likeness of the upgrade that Helm will render.

@@ -1,4 +1,4 @@
-//! Kubernetes as data: documents, Helm's annotations, and tables of kinds.
+//! Kubernetes as data: documents, identities, Helm's annotations, and tables of kinds.
 //!
 //! `scripts/kube-tables.py` writes the tables of built-in kinds.
 
@@ -8,6 +8,7 @@ mod document;
 mod fixed_fields;
 mod helm_annotations;
 mod lists;
+mod object_id;
 
 pub use apis::{BuiltinKind, NEWEST_KNOWN, groups_of, is_builtin_group, kinds, lookup, served};
 pub use data_kinds::{DATA_RULES, Data};
@@ -15,6 +16,7 @@ pub use document::{CRD, Document, Origin, open_list, split_documents};
 pub use fixed_fields::{FixedFields, Helms, Limit, RefusedChange, UncertainChange};
 pub use helm_annotations::{DeletePolicy, Hook, HookEvent, Phase, ResourcePolicy};
 pub use lists::Schema;
+pub use object_id::{ObjectId, Scopes};
 
 /// A table's rows, without its heading.
 fn rows(table: &'static str) -> impl Iterator<Item = std::str::SplitAsciiWhitespace<'static>> {

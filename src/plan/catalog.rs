@@ -4,31 +4,34 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tierup_lang::{Api, BundleSettings, CrdMode};
 
-use super::Subject;
+use super::input::ReleaseFacts;
+use super::output::NodeId;
 use crate::facts::{Class, Crd, Object};
-use crate::kube::{self, Origin};
+use crate::kube::{self, ObjectId, Origin, Scopes};
 
 const NAMESPACES_OF_EVERY_CLUSTER: [&str; 4] =
     ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 pub struct Catalog<'a> {
-    pub subjects: &'a [Subject<'a>],
+    pub releases: &'a [ReleaseFacts<'a>],
+    pub settings: &'a BundleSettings,
+    scopes: Scopes<'a>,
     /// The group and kind of each of `cluster_apis`.
     cluster_kinds: HashSet<(&'a str, &'a str)>,
     /// By group and kind, the provider first.
     pub kinds: BTreeMap<(&'a str, &'a str), Vec<Supplier<'a>>>,
-    managers: HashMap<&'a str, usize>,
-    namespaces: HashMap<&'a str, (usize, &'a Object)>,
-    /// By namespace, the subjects for which Helm creates it.
-    namespace_creators: HashMap<&'a str, Vec<usize>>,
-    classes: HashMap<(Class, &'a str), usize>,
+    managers: HashMap<&'a str, NodeId>,
+    namespaces: HashMap<&'a str, (NodeId, &'a Object)>,
+    /// By namespace, the releases for which Helm creates it.
+    namespace_creators: HashMap<&'a str, Vec<NodeId>>,
+    classes: HashMap<(Class, &'a str), NodeId>,
     keys: HashSet<String>,
     names: HashSet<(&'a str, &'a str)>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Supplier<'a> {
-    pub subject: usize,
+    pub release: NodeId,
     pub supply: Supply<'a>,
 }
 
@@ -55,49 +58,52 @@ impl<'a> Supplier<'a> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(subjects: &'a [Subject<'a>], settings: &'a BundleSettings) -> Self {
-        let releases = subjects.iter().map(|subject| subject.release);
+    pub fn new(releases: &'a [ReleaseFacts<'a>], settings: &'a BundleSettings) -> Self {
+        let declared = releases.iter().map(|release| release.declared);
         let mut catalog = Self {
-            subjects,
+            releases,
+            settings,
+            scopes: Scopes::default(),
             cluster_kinds: settings.cluster_apis.iter().map(|it| (&*it.group, &*it.kind)).collect(),
             kinds: BTreeMap::new(),
             managers: HashMap::new(),
             namespaces: HashMap::new(),
             namespace_creators: HashMap::new(),
             classes: HashMap::new(),
-            keys: releases.clone().map(|release| release.key.to_lowercase()).collect(),
-            names: releases.map(|release| (&*release.namespace, &*release.name)).collect(),
+            keys: declared.clone().map(|release| release.key.to_lowercase()).collect(),
+            names: declared.map(|release| (&*release.namespace, &*release.name)).collect(),
         };
-        for (position, subject) in subjects.iter().enumerate().filter(|(_, it)| it.installed) {
-            catalog.add(position, subject);
+        for (position, release) in catalog.installed() {
+            catalog.add(position, release);
         }
-        for suppliers in catalog.kinds.values_mut() {
-            let is_managed = |it: &Supplier| subjects[it.subject].release.crds == CrdMode::Managed;
+        for (kind, suppliers) in &mut catalog.kinds {
+            let is_managed = |it: &Supplier| releases[it.release].declared.crds == CrdMode::Managed;
             // A chart's own copy is likelier to be the original than a subchart's.
             suppliers.sort_by_key(|it| {
                 let depth = it.crd().map(|(crd, _)| crd.source.matches("/charts/").count());
-                (depth.is_none(), !is_managed(it), depth, it.subject)
+                (depth.is_none(), !is_managed(it), depth, it.release)
             });
+            catalog.scopes.0.extend(suppliers[0].crd().map(|(_, crd)| (*kind, crd.namespaced)));
             if let Some((crd, _)) = suppliers[0].crd()
                 && crd.origin == Origin::CrdsFolder
                 && is_managed(&suppliers[0])
             {
-                catalog.managers.insert(&crd.name, suppliers[0].subject);
+                catalog.managers.insert(&crd.name, suppliers[0].release);
             }
         }
         catalog
     }
 
-    fn add(&mut self, position: usize, subject: &Subject<'a>) {
-        if subject.release.helmfile.create_namespace != Some(false) {
-            self.namespace_creators.entry(&subject.release.namespace).or_default().push(position);
+    fn add(&mut self, position: NodeId, release: &ReleaseFacts<'a>) {
+        if release.declared.helmfile.create_namespace != Some(false) {
+            self.namespace_creators.entry(&release.declared.namespace).or_default().push(position);
         }
-        let objects = subject.facts.objects.iter();
-        let objects: Vec<_> = objects.filter(|it| !self.yields_to_cluster(subject, it)).collect();
+        let objects = release.facts.objects.iter();
+        let objects: Vec<_> = objects.filter(|it| !self.yields_to_cluster(release, it)).collect();
         let mut supply = |kind, supply| {
-            self.kinds.entry(kind).or_default().push(Supplier { subject: position, supply });
+            self.kinds.entry(kind).or_default().push(Supplier { release: position, supply });
         };
-        for api in &subject.release.provides {
+        for api in &release.declared.provides {
             supply((&api.group, &api.kind), Supply::RunTime(api));
         }
         for object in objects {
@@ -119,14 +125,14 @@ impl<'a> Catalog<'a> {
 
     /// Whether the object is a copy, in `crds/`, of a CRD that the cluster has. Helm 4 would apply
     /// it over the cluster's, so it is left out unless the recipe manages it.
-    pub fn yields_to_cluster(&self, subject: &Subject, object: &Object) -> bool {
+    pub fn yields_to_cluster(&self, release: &ReleaseFacts, object: &Object) -> bool {
         object.origin == Origin::CrdsFolder
-            && subject.release.crds != CrdMode::Managed
+            && release.declared.crds != CrdMode::Managed
             && object.crd.as_ref().is_some_and(|crd| self.cluster_has(crd))
     }
 
-    pub fn position(&self, key: &str) -> Option<usize> {
-        self.subjects.binary_search_by_key(&key, |subject| &subject.release.key).ok()
+    pub fn position(&self, key: &str) -> Option<NodeId> {
+        self.releases.binary_search_by_key(&key, |release| &release.declared.key).ok()
     }
 
     pub fn is_taken(&self, key: &str, namespace: &str, name: &str) -> bool {
@@ -138,30 +144,32 @@ impl<'a> Catalog<'a> {
         kinds.get(&(api.group.as_str(), api.kind.as_str())).map_or(&[], Vec::as_slice)
     }
 
-    pub fn kinds(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.kinds.keys().copied()
+    /// The releases that are not to be uninstalled.
+    pub fn installed(&self) -> impl Iterator<Item = (NodeId, &'a ReleaseFacts<'a>)> + use<'a> {
+        self.releases.iter().enumerate().filter(|(_, release)| release.installed)
     }
 
-    /// The subject whose companion manages the CRD of this name.
-    pub fn manager_of(&self, crd: &str) -> Option<usize> {
+    /// The release whose `NAME-crds` release manages the CRD of this name.
+    pub fn manager_of(&self, crd: &str) -> Option<NodeId> {
         self.managers.get(crd).copied()
     }
 
-    pub fn namespace(&self, name: &str) -> Option<(usize, &'a Object)> {
+    pub fn namespace(&self, name: &str) -> Option<(NodeId, &'a Object)> {
         self.namespaces.get(name).copied()
     }
 
-    pub fn is_created_by_residents(&self, namespace: &str) -> bool {
+    /// Whether no chart renders the namespace and no cluster has it, so that Helm must create it.
+    pub fn is_created_by_helm(&self, namespace: &str) -> bool {
         !self.namespaces.contains_key(namespace)
             && !NAMESPACES_OF_EVERY_CLUSTER.contains(&namespace)
     }
 
-    /// The subjects that are installed in this namespace, and have Helm create it.
-    pub fn namespace_creators(&self, namespace: &str) -> &[usize] {
+    /// The releases that are installed in this namespace, and have Helm create it.
+    pub fn namespace_creators(&self, namespace: &str) -> &[NodeId] {
         self.namespace_creators.get(namespace).map_or(&[], Vec::as_slice)
     }
 
-    pub fn class(&self, class: Class, name: &str) -> Option<usize> {
+    pub fn class(&self, class: Class, name: &str) -> Option<NodeId> {
         self.classes.get(&(class, name)).copied()
     }
 
@@ -179,11 +187,8 @@ impl<'a> Catalog<'a> {
         self.crd_of(api).map(|crd| crd.plural.clone()).or_else(builtin).unwrap_or_else(guess)
     }
 
-    /// Where the object lands; `None` if it is cluster-scoped.
-    pub fn namespace_of(&self, subject: usize, object: &'a Object) -> Option<&'a str> {
-        let builtin = || kube::lookup(&object.api.group, &object.api.kind).map(|it| it.namespaced);
-        let namespaced = self.crd_of(&object.api).map(|crd| crd.namespaced).or_else(builtin);
-        let home = &self.subjects[subject].release.namespace;
-        namespaced.unwrap_or(true).then(|| object.namespace.as_deref().unwrap_or(home))
+    /// With the namespace that the object lands in.
+    pub fn id_of(&self, release: NodeId, object: &'a Object) -> ObjectId<&'a str> {
+        self.scopes.resolve(object.id(), &self.releases[release].declared.namespace)
     }
 }

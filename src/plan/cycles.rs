@@ -1,11 +1,12 @@
 //! Breaks cycles by priming CRDs.
 
-use tierup_lang::Result;
-
 use super::catalog::Catalog;
+use super::crd_releases;
+use super::edge::Reason;
 use super::graph::{CycleSearch, Graph};
-use super::reason::Reason;
-use super::{companions, faults, webhooks};
+use super::output::NodeId;
+use super::problem::{CycleEdge, Problem};
+use super::rules::webhooks;
 
 /// What is given up by installing a user of some CRDs before the release that brings them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,25 +16,37 @@ enum Loss {
     OptionalCheck,
 }
 
-pub fn break_all(graph: &mut Graph, catalog: &Catalog) -> Result<()> {
+pub fn break_all(graph: &mut Graph, catalog: &Catalog) -> Result<(), Problem> {
     let mut search = CycleSearch::default();
     while let Some(cycle) = search.next(graph) {
         let next = cycle.iter().cycle().skip(1);
         let edges: Vec<_> = cycle.iter().copied().zip(next.copied()).collect();
-        let cost = |&(user, owner): &(usize, usize)| {
-            let needs_new_release = graph.nodes[owner].companions.is_empty();
+        let cost = |&(user, owner): &(NodeId, NodeId)| {
+            let needs_new_release = graph.nodes[owner].crd_releases.is_empty();
             Some((loss(graph, catalog, user, owner)?, needs_new_release, owner, user))
         };
         let Some((_, _, owner, user)) = edges.iter().filter_map(cost).min() else {
-            return Err(faults::cycle(graph, catalog, &edges).into());
+            return Err(Problem::Cycle(
+                edges.iter().map(|edge| describe(graph, catalog, *edge)).collect(),
+            ));
         };
         for reason in graph.remove(user, owner) {
             let Some(crd) = crd_behind(&reason) else { continue };
-            let primer = companions::prime(graph, catalog, owner, crd);
+            let primer = crd_releases::prime(graph, catalog, owner, crd);
             graph.add(user, primer, reason);
         }
     }
     Ok(())
+}
+
+fn describe(graph: &Graph, catalog: &Catalog, (user, provider): (NodeId, NodeId)) -> CycleEdge {
+    let node = &graph.nodes[user];
+    CycleEdge {
+        release: catalog.releases[node.owner].declared.clone(),
+        user: node.key.clone(),
+        provider: graph.nodes[provider].key.clone(),
+        reasons: node.needs[&provider].clone(),
+    }
 }
 
 fn crd_behind(reason: &Reason) -> Option<&str> {
@@ -44,22 +57,22 @@ fn crd_behind(reason: &Reason) -> Option<&str> {
 }
 
 /// `None` where priming cannot stand in for the edge.
-fn loss(graph: &Graph, catalog: &Catalog, user: usize, owner: usize) -> Option<Loss> {
-    if graph.nodes[user].companion.is_some() || graph.nodes[owner].companion.is_some() {
+fn loss(graph: &Graph, catalog: &Catalog, user: NodeId, owner: NodeId) -> Option<Loss> {
+    if graph.nodes[user].crd_release.is_some() || graph.nodes[owner].crd_release.is_some() {
         return None;
     }
-    let (theirs, mut loss) = (catalog.subjects[owner].facts, Loss::Nothing);
+    let (theirs, mut loss) = (catalog.releases[owner].facts, Loss::Nothing);
     for reason in &graph.nodes[user].needs[&owner] {
         let name = crd_behind(reason)?;
         // A CRD that is a hook may be deleted and made again, and the user's objects with it.
         let (_, crd) = theirs.crds().find(|(it, _)| it.name == name && it.hook.is_none())?;
-        let objects = catalog.subjects[user].facts.objects.iter();
+        let objects = catalog.releases[user].facts.objects.iter();
         for object in objects.filter(|object| object.is(&crd.group, &crd.kind)) {
             if crd.has_conversion_webhook && crd.stored.as_ref() != Some(&object.api.version) {
                 return None;
             }
-            let arrival = webhooks::Arrival::of(catalog, user, object);
-            for webhook in theirs.webhooks().filter(|webhook| arrival.meets(webhook)) {
+            let request = webhooks::AdmissionRequest::of(catalog, user, object);
+            for webhook in theirs.webhooks().filter(|webhook| request.meets(webhook)) {
                 loss = (!webhook.fail_closed).then_some(Loss::OptionalCheck)?;
             }
         }

@@ -5,11 +5,11 @@ mod reachability;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::reason::{Reason, describe};
-use super::{Companion, Need, Subject};
+use super::edge::Reason;
+use super::input::ReleaseFacts;
+use super::output::{CrdRelease, NodeId};
 use reachability::{NodeSet, Reachability};
 
-/// A subject's node has the subject's position. Companions follow.
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// Worked out when it is first asked for.
@@ -19,54 +19,55 @@ pub struct Graph {
 pub struct Node {
     pub key: String,
     pub name: String,
-    pub subject: usize,
-    pub companion: Option<Companion>,
-    /// The nodes of its own companions.
-    pub companions: Vec<usize>,
+    /// The release of the recipe that it is, or whose CRDs it installs.
+    pub owner: NodeId,
+    pub crd_release: Option<CrdRelease>,
+    /// The nodes of its own `NAME-crds` releases.
+    pub crd_releases: Vec<NodeId>,
     /// Changed only through the graph's methods.
-    pub needs: BTreeMap<usize, BTreeSet<Reason>>,
+    pub needs: BTreeMap<NodeId, BTreeSet<Reason>>,
     pub uses_bundle_kinds: bool,
 }
 
 impl Node {
-    pub fn new(key: String, name: String, subject: usize, companion: Option<Companion>) -> Self {
-        let (companions, needs) = (Vec::new(), BTreeMap::new());
-        Self { key, name, subject, companion, companions, needs, uses_bundle_kinds: false }
+    pub fn new(key: String, name: String, owner: NodeId, crd_release: Option<CrdRelease>) -> Self {
+        let (crd_releases, needs) = (Vec::new(), BTreeMap::new());
+        Self { key, name, owner, crd_release, crd_releases, needs, uses_bundle_kinds: false }
     }
 }
 
 impl Graph {
-    pub fn new(subjects: &[Subject]) -> Self {
-        let node = |(position, Subject { release, .. }): (usize, &Subject)| {
-            Node::new(release.key.clone(), release.name.clone(), position, None)
+    pub fn new(releases: &[ReleaseFacts]) -> Self {
+        let node = |(position, ReleaseFacts { declared, .. }): (NodeId, &ReleaseFacts)| {
+            Node::new(declared.key.clone(), declared.name.clone(), position, None)
         };
         Self {
-            nodes: subjects.iter().enumerate().map(node).collect(),
+            nodes: releases.iter().enumerate().map(node).collect(),
             reachability: OnceCell::new(),
         }
     }
 
-    pub fn add(&mut self, from: usize, to: usize, reason: Reason) {
+    pub fn add(&mut self, from: NodeId, to: NodeId, reason: Reason) {
         self.nodes[from].needs.entry(to).or_default().insert(reason);
         if let Some(reachability) = self.reachability.get_mut() {
             reachability.add_edge(from, to);
         }
     }
 
-    pub fn add_unless_cyclic(&mut self, from: usize, to: usize, reason: Reason) {
+    pub fn add_unless_cyclic(&mut self, from: NodeId, to: NodeId, reason: Reason) {
         if !self.reachability().reaches(to, from) || self.nodes[from].needs.contains_key(&to) {
             self.add(from, to, reason);
         }
     }
 
     /// Takes an edge out, and returns its reasons.
-    pub fn remove(&mut self, from: usize, to: usize) -> BTreeSet<Reason> {
+    pub fn remove(&mut self, from: NodeId, to: NodeId) -> BTreeSet<Reason> {
         self.reachability.take();
         self.nodes[from].needs.remove(&to).unwrap_or_default()
     }
 
     /// These nodes and all that they need.
-    pub fn closure(&self, start: impl IntoIterator<Item = usize>) -> NodeSet {
+    pub fn closure(&self, start: impl IntoIterator<Item = NodeId>) -> NodeSet {
         self.reachability().closure(start)
     }
 
@@ -81,7 +82,7 @@ impl Graph {
     }
 
     /// Kahn's generations, each sorted by key. Nodes on or behind a cycle are left out.
-    pub fn generations(&self) -> Vec<Vec<usize>> {
+    pub fn generations(&self) -> Vec<Vec<NodeId>> {
         let mut dependents = vec![Vec::new(); self.nodes.len()];
         for (id, node) in self.nodes.iter().enumerate() {
             node.needs.keys().for_each(|need| dependents[*need].push(id));
@@ -102,17 +103,6 @@ impl Graph {
         }
         generations
     }
-
-    pub fn needs_of(&self, node: usize) -> Vec<Need> {
-        let need = |(id, reasons): (&usize, &BTreeSet<Reason>)| Need {
-            release: self.nodes[*id].key.clone(),
-            reason: describe(reasons),
-            causes: reasons.iter().map(Reason::cause).collect(),
-        };
-        let mut needs: Vec<_> = self.nodes[node].needs.iter().map(need).collect();
-        needs.sort_by(|a, b| a.release.cmp(&b.release));
-        needs
-    }
 }
 
 /// Finds cycles one after another, without searching again where an earlier search found none.
@@ -122,12 +112,12 @@ pub struct CycleSearch {
     /// Nodes that are neither on a cycle nor behind one.
     cleared: NodeSet,
     /// Every node before it is cleared.
-    start: usize,
+    start: NodeId,
 }
 
 impl CycleSearch {
     /// A cycle, in which each node needs the next and the last needs the first.
-    pub fn next(&mut self, graph: &Graph) -> Option<Vec<usize>> {
+    pub fn next(&mut self, graph: &Graph) -> Option<Vec<NodeId>> {
         while let Some(start) = graph.nodes.get(self.start) {
             let mut path = vec![(self.start, start.needs.keys())];
             let mut depths = HashMap::from([(self.start, 0)]);

@@ -1,56 +1,55 @@
 //! Works out the install order. A pure function of what the charts render and the recipe declares.
 
 mod catalog;
-mod clashes;
-mod companions;
+mod crd_releases;
 mod cycles;
-mod edges;
-mod faults;
+mod edge;
 mod graph;
-mod hooks;
-mod reason;
+mod input;
+mod order;
+mod output;
+mod problem;
 mod removal;
-mod stages;
-mod step;
-mod subject;
+mod rules;
 #[cfg(test)]
 mod tests;
-mod webhooks;
+mod wording;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use tierup_lang::{BundleSettings, Diagnostic, Error, Result};
+use tierup_lang::BundleSettings;
 
-use crate::facts::Object;
-use crate::kube::Origin;
 use catalog::Catalog;
-use graph::Graph;
-pub use reason::{Cause, Need};
-pub use step::{Adjustments, Companion, Stage, Step};
-pub use subject::Subject;
+pub use edge::{Cause, Need};
+pub use input::ReleaseFacts;
+pub use order::Order;
+pub use output::{CrdRelease, NodeId, PlannedRelease};
+pub use problem::Problem;
+use rules::Draft;
 
 pub struct Plan {
     /// Each sorted by key.
-    pub levels: Vec<Vec<Step>>,
-    /// In the order that they run.
-    pub stages: Vec<Stage>,
-    pub warnings: Vec<Diagnostic>,
+    pub levels: Vec<Vec<PlannedRelease>>,
+    pub order: Order,
+    pub warnings: Vec<Problem>,
 }
 
-/// `subjects` are sorted by key. If `only` names any, the plan holds them and what they need.
-pub fn plan(subjects: &[Subject], settings: &BundleSettings, only: &[String]) -> Result<Plan> {
-    let catalog = Catalog::new(subjects, settings);
-    let mut graph = Graph::new(subjects);
-    let mut findings = clashes::find(&catalog);
-    companions::add_managed(&mut graph, &catalog);
-    let optional = edges::add(&mut graph, &catalog, settings, &mut findings);
-    let (mut warnings, faults): (Vec<_>, _) =
-        findings.into_iter().partition(|finding| finding.is_warning);
-    Error::unless_empty(faults)?;
-
-    cycles::break_all(&mut graph, &catalog)?;
-    for (from, to, reason) in optional {
-        graph.add_unless_cyclic(from, to, reason);
+/// `releases` are sorted by key. If `only` names any, the plan holds them and what they need.
+pub fn plan(
+    releases: &[ReleaseFacts],
+    settings: &BundleSettings,
+    only: &[String],
+) -> Result<Plan, Vec<Problem>> {
+    let catalog = Catalog::new(releases, settings);
+    let Draft { mut graph, preferences, problems, .. } = rules::apply(&catalog);
+    let (mut warnings, errors): (Vec<_>, Vec<_>) =
+        problems.into_iter().partition(Problem::is_warning);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    cycles::break_all(&mut graph, &catalog).map_err(|cycle| vec![cycle])?;
+    for edge in preferences {
+        graph.add_unless_cyclic(edge.user, edge.provider, edge.reason);
     }
     let mut levels = graph.generations();
     if !only.is_empty() {
@@ -58,57 +57,35 @@ pub fn plan(subjects: &[Subject], settings: &BundleSettings, only: &[String]) ->
         levels.iter_mut().for_each(|level| level.retain(|node| wanted.contains(node)));
         levels.retain(|level| !level.is_empty());
     }
-    let mut stages = stages::assign(&graph, &levels, settings);
-    let uninstalled = removal::take_from(&mut stages, subjects);
-    for members in &stages {
-        webhooks::order(&mut graph, &catalog, &members.nodes);
-        hooks::order(&mut graph, &catalog, &members.nodes);
-        if settings.serial {
-            stages::chain(&mut graph, &catalog, &members.nodes);
-        }
-    }
-    removal::put_first(&mut graph, &catalog, settings, &mut stages, uninstalled);
+    removal::add_former_edges(&mut graph, &catalog, &levels.concat());
+    warnings.extend(rules::doubts(&graph, &catalog));
 
-    let stage_of: BTreeMap<_, _> = stages
-        .iter()
-        .flat_map(|members| members.nodes.iter().map(|node| (*node, members.stage)))
-        .collect();
-    let step = |&id: &usize| {
+    let planned = |&id: &NodeId| {
         let node = &graph.nodes[id];
-        let subject = &subjects[node.subject];
-        let is_own = node.companion.is_none();
-        Step {
+        let owner = &releases[node.owner];
+        PlannedRelease {
+            id,
             key: node.key.clone(),
             name: node.name.clone(),
-            subject: node.subject,
-            companion: node.companion.clone(),
-            stage: stage_of[&id],
-            needs: graph.needs_of(id),
-            creates_namespace: catalog.is_created_by_residents(&subject.release.namespace),
+            owner: node.owner,
+            crd_release: node.crd_release.clone(),
+            creates_namespace: catalog.is_created_by_helm(&owner.declared.namespace),
             uses_bundle_kinds: node.uses_bundle_kinds,
-            adjustments: if is_own {
-                adjustments(subject, &catalog)
+            removed_crds: if id == node.owner {
+                removed_crds(owner, &catalog)
             } else {
-                Adjustments::default()
+                BTreeSet::new()
             },
         }
     };
-    warnings.extend(faults::about_order(&graph, &catalog));
-    Ok(Plan {
-        levels: levels.iter().map(|level| level.iter().map(step).collect()).collect(),
-        stages: stages.iter().map(|members| members.stage).collect(),
-        warnings,
-    })
+    let levels = levels.iter().map(|level| level.iter().map(planned).collect()).collect();
+    Ok(Plan { levels, order: Order::new(graph, &catalog), warnings })
 }
 
-fn adjustments(subject: &Subject, catalog: &Catalog) -> Adjustments {
-    let objects = &subject.facts.objects;
-    let is_removed = |crd: &&Object| {
-        catalog.manager_of(&crd.name).is_some() || catalog.yields_to_cluster(subject, crd)
-    };
-    let removed = subject.facts.crds().map(|(object, _)| object).filter(is_removed);
-    Adjustments {
-        marker: !objects.is_empty() && objects.iter().all(|it| it.origin == Origin::CrdsFolder),
-        removed_crds: removed.map(|crd| crd.name.clone()).collect(),
-    }
+fn removed_crds(release: &ReleaseFacts, catalog: &Catalog) -> BTreeSet<String> {
+    let crds = release.facts.crds().map(|(object, _)| object);
+    let removed = crds.filter(|crd| {
+        catalog.manager_of(&crd.name).is_some() || catalog.yields_to_cluster(release, crd)
+    });
+    removed.map(|crd| crd.name.clone()).collect()
 }

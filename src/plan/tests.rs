@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::collection::{btree_set, vec};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
-use tierup_lang::{Recipe, Request, Result, yaml};
+use tierup_lang::{Error, Recipe, Request, Result, yaml};
 
-use super::{Plan, Step, Subject, plan};
+use super::{Plan, PlannedRelease, ReleaseFacts, plan};
 use crate::facts::Facts;
 use crate::kube::Origin;
 
@@ -62,24 +62,30 @@ fn plan_of(releases: &[Rendered], only: &[String]) -> Result<Plan> {
         facts
     };
     let (facts, no_apis) = (Vec::from_iter(releases.iter().map(read)), BTreeSet::new());
-    let subjects = target.releases.values().zip(&facts).map(|(release, facts)| Subject {
-        release,
+    let releases = target.releases.values().zip(&facts).map(|(release, facts)| ReleaseFacts {
+        declared: release,
         facts,
         capability_deps: &no_apis,
         crd_sizes: BTreeMap::new(),
         installed: true,
         former_facts: None,
     });
-    plan(&Vec::from_iter(subjects), &target.bundle, only)
+    let planned = plan(&Vec::from_iter(releases), &target.bundle, only);
+    let mut plan =
+        planned.map_err(|found| Error(found.iter().map(|it| it.diagnostic()).collect()))?;
+    let ids = |level: &Vec<PlannedRelease>| level.iter().map(|release| release.id).collect();
+    plan.order.take_turns(&Vec::from_iter(plan.levels.iter().map(ids)));
+    Ok(plan)
 }
 
 /// Levels are parted by `|`, and each release is followed by those that it needs.
 fn outline(plan: &Plan) -> String {
-    let step = |step: &Step| {
-        let needs = step.needs.iter().map(|need| format!("<{}", need.release));
+    let step = |step: &PlannedRelease| {
+        let needs =
+            plan.order.needs_of(step.id).into_iter().map(|need| format!("<{}", need.release));
         step.key.clone() + &String::from_iter(needs)
     };
-    let level = |steps: &Vec<Step>| Vec::from_iter(steps.iter().map(step)).join(" ");
+    let level = |steps: &Vec<PlannedRelease>| Vec::from_iter(steps.iter().map(step)).join(" ");
     Vec::from_iter(plan.levels.iter().map(level)).join(" | ")
 }
 
@@ -166,8 +172,9 @@ fn predecessors(plan: &Plan) -> BTreeMap<&str, BTreeSet<&str>> {
             let earlier = plan.levels[..number].iter().flatten().map(|it| &*it.key);
             let (mut needed, mut open) = (BTreeSet::new(), vec![step]);
             while let Some(user) = open.pop() {
-                let added = user.needs.iter().filter(|need| needed.insert(&*need.release));
-                open.extend(added.map(|need| steps[&*need.release]));
+                let needs =
+                    plan.order.needs_of(user.id).into_iter().map(|need| steps[&*need.release]);
+                open.extend(needs.filter(|need| needed.insert(&*need.key)));
             }
             let is_later =
                 |key: &&str| plan.levels[number + 1..].iter().flatten().any(|it| it.key == *key);
@@ -190,12 +197,12 @@ fn every_kind_is_served_before_it_is_used_whatever_the_cycles() {
         for plan in [&whole, &part] {
             let waits_for = predecessors(plan);
             let steps = || plan.levels.iter().flatten();
-            for user in steps().filter(|step| step.companion.is_none()) {
-                for used in &shape[user.subject].0 {
+            for user in steps().filter(|step| step.crd_release.is_none()) {
+                for used in &shape[user.owner].0 {
                     let crd = format!("k{used}s.example.test");
-                    let brings_it = |step: &&Step| {
-                        step.subject == *used
-                            && step.companion.iter().all(|it| it.primed.contains(&crd))
+                    let brings_it = |step: &&PlannedRelease| {
+                        step.owner == *used
+                            && step.crd_release.iter().all(|it| it.primed.contains(&crd))
                     };
                     let mut providers = steps().filter(brings_it);
                     prop_assert!(providers.any(|it| waits_for[&*user.key].contains(&*it.key)));

@@ -2,7 +2,7 @@
 
 mod modes;
 
-use tierup::bundle::tool_versions::{HelmfileVersion, oldest_helmfile};
+use tierup::emit::helmfile::tool_versions::{HelmfileVersion, oldest_helmfile};
 use tierup_lang::{Map, Value};
 
 use crate::incremental::platform;
@@ -117,8 +117,8 @@ fn a_plan_from_a_newer_release_or_one_that_points_outside_is_refused() {
     let workspace = platform();
     workspace.build();
     let plan = workspace.read("bundle/plan.json");
-    workspace.edit("bundle/plan.json", "\"format\": 1", "\"format\": 2");
-    workspace.run("build").exits(1).says(&["format 2", "upgrade tierup"]);
+    workspace.edit("bundle/plan.json", "\"format\": 2", "\"format\": 3");
+    workspace.run("build").exits(1).says(&["format 3", "upgrade tierup"]);
     workspace.write("bundle/plan.json", plan.replace("\"README.md\"", "\"../recipe.tier\""));
     workspace.run("build").exits(1).says(&["outside the bundle"]);
     workspace.run("build --force").ok();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::lines::{Line, Lines, sign};
-use crate::bundle::Place;
+use crate::deployment::Place;
 use crate::diff::report::{Change, Field, ObjectChange, ReleaseChange, SchemaSummary};
 use crate::text::{count, first_few};
 

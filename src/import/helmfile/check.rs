@@ -13,8 +13,9 @@ use super::compare::compare;
 use super::release::Id;
 use super::rendering::{Side, helm_with_apis};
 use super::{Import, Input, snapshot, tool};
-use crate::bundle::{Bundle, ENTRY_POINT, Output};
+use crate::bundle::{Bundle, OutputFolder};
 use crate::compile::Compiler;
+use crate::emit::helmfile::ENTRY_POINT;
 use crate::helm::Helm;
 use crate::import::{Folder, pattern};
 use crate::project::Project;
@@ -106,16 +107,17 @@ impl Import<'_> {
             apis.iter().for_each(|api| self.draft.notes.remark(what, api));
             self.draft.targets[number].bundle.insert("cluster_apis".into(), Value::list(apis));
         }
-        for (key, _) in bundle.releases.iter().filter(|(_, member)| member.release.is_none()) {
+        for (key, _) in bundle.releases.iter().filter(|(_, deployed)| deployed.declared.is_none()) {
             self.draft.notes.remark("the bundle adds these releases, to install CRDs first", key);
         }
 
         // As deep as bundle/ will be, since hooks and references find files from there.
         let (place, tools) = (Scratch::within(check.folder)?, Scratch::new()?);
-        let output = Output::for_writing(place.path())?;
+        let output = OutputFolder::for_writing(place.path())?;
         let update = output.compare(&bundle, &check.compiler.cache)?;
         output.apply(&[&update], || Ok(()))?;
-        let apis = bundle.releases.values().flat_map(|member| &member.invocation.apis).collect();
+        let apis =
+            bundle.releases.values().flat_map(|deployed| &deployed.invocation.apis).collect();
         let helm = helm_with_apis(&tools, &apis)?;
         let old = || self.original(number, check.snapshots, &helm);
         let new = || {
@@ -189,15 +191,13 @@ impl Import<'_> {
 fn compile_what_compiles(target: &mut Target, check: &mut Check) -> Option<Bundle> {
     let Check { compiler, resolver, verdict, .. } = check;
     while !target.releases.is_empty() {
-        let Error(found) = match compiler.compile(std::slice::from_ref(target), resolver, &[]) {
+        let Error(found) = match compiler.bundles(std::slice::from_ref(target), resolver, &[]) {
             Ok(bundles) => return bundles.into_iter().next(),
             Err(error) => error,
         };
-        let unserved = found.iter().filter_map(|fault| fault.unserved.as_deref().cloned());
-        let unserved: BTreeSet<_> =
-            unserved.filter(|api| !target.bundle.cluster_apis.contains(api)).collect();
+        let unserved = compiler.unserved_apis(target, resolver).unwrap_or_default();
         if !unserved.is_empty() {
-            target.bundle.cluster_apis.extend(unserved);
+            target.bundle.cluster_apis.extend(BTreeSet::from_iter(unserved));
             target.bundle.cluster_apis.sort();
             continue;
         }

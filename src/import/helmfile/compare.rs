@@ -58,9 +58,9 @@ pub fn compare(
             if rounds.len() == used.get() {
                 rounds.push(render(&waiting)?);
             }
-            let fault =
+            let diagnostic =
                 Diagnostic::error(format!("release `{key}` rendered once, and then failed"));
-            Ok(renders(&rounds[used.replace(used.get() + 1)], &key).map_err(|_| fault)?.0)
+            Ok(renders(&rounds[used.replace(used.get() + 1)], &key).map_err(|_| diagnostic)?.0)
         };
         let (deltas, _) = remove_noise(&first, again)?;
         let restarts =

@@ -1,0 +1,309 @@
+//! From evaluated targets to deployments: pin, render, plan, assemble.
+
+mod assemble;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use tierup_cache::Cache;
+use tierup_lang::{
+    Api, ChartMode, ChartSource, CrdMode, Diagnostic, Error, Release, RemoteChart, Result, Spanned,
+    Target,
+};
+use tierup_registry::{Lock, Options, ResolvedChart, Resolver};
+
+use crate::bundle::Bundle;
+use crate::deployment::Deployment;
+use crate::derive::Deriver;
+use crate::emit;
+use crate::facts::Facts;
+use crate::helm::Invocation;
+use crate::inspect::{self, PinnedChart, PinnedRelease, RenderedRelease, Renderer};
+use crate::passthrough::{self, Passthrough};
+use crate::plan::{self, Plan, PlannedRelease, Problem, ReleaseFacts};
+use crate::progress::Progress;
+use crate::secrets::{Given, Ledger};
+use crate::text::first_few;
+use assemble::Parts;
+
+/// Whatever one compiler has worked out is not worked out again, for any target or recipe.
+pub struct Compiler {
+    pub cache: Arc<Cache>,
+    progress: Arc<Progress>,
+    pub renderer: Renderer,
+    pub ledger: Ledger,
+    deriver: Deriver,
+}
+
+/// The charts of one target, by the key of their release.
+type Charts<'a> = HashMap<&'a str, Arc<ResolvedChart>>;
+/// By the key of the release.
+type FormerFacts = HashMap<String, Arc<Facts>>;
+
+/// A target whose releases are rendered. Both lists are in the order of the releases' keys.
+struct RenderedTarget {
+    pinned_releases: Vec<PinnedRelease>,
+    renders: Vec<RenderedRelease>,
+    former_facts: FormerFacts,
+}
+
+impl Compiler {
+    pub fn new(cache: Arc<Cache>, progress: Arc<Progress>) -> Self {
+        let renderer = Renderer::new(cache.clone(), progress.clone());
+        Self {
+            cache,
+            progress,
+            deriver: Deriver::new(renderer.clone()),
+            renderer,
+            ledger: Ledger::default(),
+        }
+    }
+
+    pub fn resolver(&self, lock: Lock, locked: bool, offline: bool) -> Resolver {
+        let options = Options { locked, offline, progress: self.progress.clone() };
+        Resolver::new(self.cache.clone(), lock, options)
+    }
+
+    /// Ends the run, so that the caller can exit without the cost of freeing everything.
+    pub fn close(&self) {
+        self.cache.flush();
+        tierup_base::process::remove_scratch_folders();
+    }
+
+    /// A deployment for each target. If `only` names releases, each holds those and what they need.
+    pub fn compile(
+        &self,
+        targets: &[Target],
+        resolver: &Resolver,
+        only: &[String],
+    ) -> Result<Vec<Deployment>> {
+        let read = (targets, self.render(targets, resolver)?).into_par_iter();
+        across(targets, read.map(|(target, it)| self.deployment(target, &it, only)).collect())
+    }
+
+    /// The deployments of [`Compiler::compile`], each with its files in memory.
+    pub fn bundles(
+        &self,
+        targets: &[Target],
+        resolver: &Resolver,
+        only: &[String],
+    ) -> Result<Vec<Bundle>> {
+        let deployments = self.compile(targets, resolver, only)?.into_par_iter();
+        across(targets, deployments.map(|it| emit::helmfile::emit(it, &self.deriver)).collect())
+    }
+
+    /// The APIs that a target uses and that nothing serves.
+    pub fn unserved_apis(&self, target: &Target, resolver: &Resolver) -> Result<Vec<Api>> {
+        let read = self.render(std::slice::from_ref(target), resolver)?;
+        let problems = self.plan(target, &read[0], &[])?.err().unwrap_or_default();
+        let unserved = problems.into_iter().filter_map(|problem| match problem {
+            Problem::UnknownKind { object, .. } => Some(object.api),
+            _ => None,
+        });
+        Ok(unserved.collect())
+    }
+
+    fn render(&self, targets: &[Target], resolver: &Resolver) -> Result<Vec<RenderedTarget>> {
+        let needs_helm = targets.iter().any(|target| {
+            let is_chart = |it: &Arc<Release>| !matches!(*it.chart, ChartSource::Manifests(_));
+            target.bundle.charts != ChartMode::Unread && target.releases.values().any(is_chart)
+        });
+        let releases = targets.iter().flat_map(|target| target.releases.values());
+        passthrough::check_total_size(releases.map(Arc::as_ref))?;
+        let (helm, charts) = rayon::join(
+            || needs_helm.then(|| self.renderer.helm()).transpose(),
+            || resolve_charts(targets, resolver),
+        );
+        for (position, target) in targets.iter().enumerate() {
+            for release in target.releases.values() {
+                let chart = charts.iter().find_map(|charts| charts[position].get(&*release.key));
+                self.ledger.record(Given::Release(release.clone()), chart.cloned());
+            }
+        }
+        let charts = charts?;
+        helm?;
+
+        let pinned_releases = targets.par_iter().zip(&charts).map(|(target, charts)| {
+            let pinned = |release| self.pin(target, release, charts, false);
+            Error::gather(target.releases.values().map(pinned))
+        });
+        let pinned_releases = across(targets, pinned_releases.collect())?;
+        let work: Vec<_> = targets
+            .iter()
+            .zip(&pinned_releases)
+            .map(|(it, pinned_releases)| (&it.bundle, &pinned_releases[..]))
+            .collect();
+        let renders = across(targets, inspect::read_targets(&self.renderer, &work)?)?;
+        let read = targets.iter().zip(&charts).zip(pinned_releases.into_iter().zip(renders));
+        let read = read.map(|((target, charts), (pinned_releases, renders))| {
+            Ok(RenderedTarget {
+                former_facts: self.former_facts(target, &pinned_releases, charts)?,
+                pinned_releases,
+                renders,
+            })
+        });
+        read.collect()
+    }
+
+    /// What the releases with `installed = false` would render, by key, to put them in order.
+    /// Their charts need not render any more, so one that fails is left out.
+    fn former_facts(
+        &self,
+        target: &Target,
+        pinned_releases: &[PinnedRelease],
+        charts: &Charts,
+    ) -> Result<FormerFacts> {
+        let uninstalled = pinned_releases.iter().filter(|pinned| !pinned.helmfile.keys.installed);
+        if uninstalled.clone().count() < 2 {
+            return Ok(FormerFacts::new());
+        }
+        let pinned_releases: Vec<_> =
+            Error::gather(uninstalled.map(|it| self.pin(target, &it.release, charts, true)))?;
+        // Together, so that each sees the others' APIs; failing that, each alone.
+        let mut groups = vec![(&target.bundle, &pinned_releases[..])];
+        let mut renders = inspect::read_targets(&self.renderer, &groups).unwrap_or_default();
+        if !renders.first().is_some_and(Result::is_ok) {
+            groups = pinned_releases.chunks(1).map(|pinned| (&target.bundle, pinned)).collect();
+            renders = inspect::read_targets(&self.renderer, &groups).unwrap_or_default();
+        }
+        let read = groups.iter().zip(renders).flat_map(|((_, pinned_releases), it)| {
+            pinned_releases.iter().zip(it.unwrap_or_default())
+        });
+        Ok(read.map(|(pinned, rendered)| (pinned.release.key.clone(), rendered.facts)).collect())
+    }
+
+    /// With `as_installed`, a release is read though it is to be uninstalled.
+    fn pin(
+        &self,
+        target: &Target,
+        release: &Arc<Release>,
+        charts: &Charts,
+        as_installed: bool,
+    ) -> Result<PinnedRelease> {
+        let mut helmfile = Passthrough::of(release)?;
+        helmfile.keys.installed |= as_installed;
+        let is_read = helmfile.keys.installed && target.bundle.charts != ChartMode::Unread;
+        let chart = match (&release.chart.value, charts.get(&*release.key)) {
+            (ChartSource::Manifests(files), _) => {
+                let (chart, facts) = self.deriver.manifests(release, files)?;
+                PinnedChart::Known(chart, if is_read { facts } else { Arc::default() })
+            }
+            (_, Some(chart)) if is_read => PinnedChart::Render(chart.clone()),
+            (_, Some(chart)) => PinnedChart::Known(chart.clone(), Arc::default()),
+            (ChartSource::Remote(remote), None) => PinnedChart::Unfetched(remote.clone()),
+            (ChartSource::Local(_), None) => unreachable!("every local chart is resolved"),
+        };
+        let Release { name, namespace, values, .. } = &**release;
+        let invocation =
+            Invocation::new(name, namespace, target.bundle.kubernetes, values, &helmfile);
+        Ok(PinnedRelease {
+            invocation: invocation.map_err(|error| PinnedRelease::blame(release, error))?,
+            patches: PinnedRelease::digest_patches(release),
+            release: release.clone(),
+            helmfile,
+            chart,
+        })
+    }
+
+    fn plan(
+        &self,
+        target: &Target,
+        read: &RenderedTarget,
+        only: &[String],
+    ) -> Result<Result<Plan, Vec<Problem>>> {
+        let releases = read.pinned_releases.iter().zip(&read.renders).map(|(pinned, rendered)| {
+            Ok(ReleaseFacts {
+                declared: &pinned.release,
+                facts: &rendered.facts,
+                capability_deps: &rendered.capability_deps,
+                crd_sizes: match pinned.release.crds {
+                    CrdMode::Managed => self.deriver.crd_sizes(rendered)?,
+                    CrdMode::Chart => BTreeMap::new(),
+                },
+                installed: pinned.helmfile.keys.installed,
+                former_facts: read.former_facts.get(&pinned.release.key).map(Arc::as_ref),
+            })
+        });
+        Ok(plan::plan(&Error::gather(releases)?, &target.bundle, only))
+    }
+
+    fn deployment(
+        &self,
+        target: &Target,
+        read: &RenderedTarget,
+        only: &[String],
+    ) -> Result<Deployment> {
+        let worded = |problems: Vec<Problem>| problems.iter().map(Problem::diagnostic).collect();
+        let plan = self.plan(target, read, only)?.map_err(|errors| Error(worded(errors)))?;
+        let assemble = |planned: &PlannedRelease| {
+            let (pinned, rendered) =
+                (&read.pinned_releases[planned.owner], &read.renders[planned.owner]);
+            Parts { planned, pinned, rendered, settings: &target.bundle }.assemble(&self.deriver)
+        };
+        let levels = plan.levels.iter().map(|level| Error::gather(level.iter().map(assemble)));
+        Ok(Deployment {
+            target: target.declared.then(|| target.name.clone()),
+            settings: target.bundle.clone(),
+            levels: Error::gather(levels)?,
+            order: plan.order,
+            warnings: worded(plan.warnings),
+        })
+    }
+}
+
+/// The charts that must be at hand to build these targets.
+pub fn chart_sources(targets: &[Target]) -> Vec<&Spanned<ChartSource>> {
+    targets.iter().flat_map(releases_with_charts).map(|release| &release.chart).collect()
+}
+
+/// The releases whose chart is read, or copied into the bundle.
+fn releases_with_charts(target: &Target) -> impl Iterator<Item = &Arc<Release>> {
+    target.releases.values().filter(|release| match &*release.chart {
+        ChartSource::Manifests(_) => false,
+        // A chart in git has no archive to link to, so it is copied in like a local one.
+        ChartSource::Local(_) | ChartSource::Remote(RemoteChart::Git { .. }) => true,
+        ChartSource::Remote(_) => target.bundle.charts != ChartMode::Unread,
+    })
+}
+
+/// Those of each target.
+fn resolve_charts<'a>(targets: &'a [Target], resolver: &Resolver) -> Result<Vec<Charts<'a>>> {
+    let mut charts = resolver.resolve(&chart_sources(targets))?.into_iter();
+    let keys = |target| releases_with_charts(target).map(|release| &*release.key);
+    Ok(targets.iter().map(|target| keys(target).zip(&mut charts).collect()).collect())
+}
+
+fn across<T>(targets: &[Target], results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let diagnostics = targets.iter().zip(&results).filter_map(|(target, result)| {
+        Some((target.declared.then_some(target.name.as_str()), &result.as_ref().err()?.0[..]))
+    });
+    Error::unless_empty(merge_across_targets(diagnostics))?;
+    results.into_iter().collect()
+}
+
+/// Reports what several targets share once, with their names.
+pub fn merge_across_targets<'a>(
+    findings: impl IntoIterator<Item = (Option<&'a str>, &'a [Diagnostic])>,
+) -> Vec<Diagnostic> {
+    let mut merged: Vec<(&Diagnostic, Vec<&str>)> = Vec::new();
+    let mut positions = HashMap::new();
+    for (target, findings) in findings {
+        for finding in findings {
+            let places = finding.labels.iter().map(|(span, _)| (&span.file.path, &span.range));
+            let key = (&finding.message, &finding.notes, Vec::from_iter(places));
+            let position = *positions.entry(key).or_insert(merged.len());
+            if position == merged.len() {
+                merged.push((finding, Vec::new()));
+            }
+            let targets = &mut merged[position].1;
+            targets.extend(target.filter(|name| targets.last() != Some(name)));
+        }
+    }
+    let name_targets = |(finding, targets): (&Diagnostic, Vec<&str>)| match targets.len() {
+        0 => finding.clone(),
+        1 => finding.clone().note(format!("in target {}", targets[0])),
+        _ => finding.clone().note(format!("in targets {}", first_few(targets, 5))),
+    };
+    merged.into_iter().map(name_targets).collect()
+}

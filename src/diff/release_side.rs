@@ -1,0 +1,178 @@
+//! One release on one side, and what it takes to render it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tierup_cache::{Digest, Memo};
+use tierup_lang::{
+    ChartMode, ChartSource, Diagnostic, KindPattern, Map, RemoteChart, Result, SourceFile, Span,
+    Spanned, Value,
+};
+use tierup_registry::{Chart, ResolvedChart, Resolver};
+
+use super::side::Snapshot;
+use crate::bundle::{Entry, PLAN_FILE, PlanFile, read_values};
+use crate::deployment::{Link, RenderedObjects};
+use crate::facts::Facts;
+use crate::hazard::{Coverage, Inventory};
+use crate::helm::Invocation;
+use crate::kube::Document;
+use crate::passthrough::Passthrough;
+
+#[derive(Clone, Copy)]
+pub struct ReleaseSide<'a> {
+    pub snapshot: &'a Snapshot,
+    pub entry: &'a Entry,
+    pub level: usize,
+}
+
+/// What a release of a built bundle renders. A compiled one has that at hand.
+pub struct BuiltFacts {
+    install: Facts,
+    /// `None` where an upgrade renders the same objects.
+    upgrade: Option<Facts>,
+}
+
+/// The charts of built bundles. Each is read once.
+pub struct Charts<'a> {
+    resolver: &'a Resolver,
+    archives: Memo<Digest, Result<Arc<ResolvedChart>>>,
+}
+
+impl<'a> ReleaseSide<'a> {
+    pub fn all_of(snapshot: &'a Snapshot) -> impl Iterator<Item = Self> {
+        snapshot.plan().index().into_values().map(move |(level, entry)| Self {
+            snapshot,
+            entry,
+            level,
+        })
+    }
+
+    pub fn is_unread(self) -> bool {
+        self.snapshot.plan().charts == ChartMode::Unread
+    }
+
+    pub fn values(self) -> Result<Value> {
+        let none = || Map::new().into();
+        match self.snapshot {
+            _ if self.entry.inputs.crd_release.is_some() => Ok(none()),
+            Snapshot::Built { folder, plan } => read_values(folder, plan, &self.entry.name),
+            Snapshot::Compiled(bundle) => {
+                let release = bundle.releases[&self.entry.name].declared.as_ref();
+                Ok(release.map_or_else(none, |release| release.values.clone()))
+            }
+        }
+    }
+
+    pub fn invocation(self) -> Result<Invocation> {
+        let (folder, plan) = match self.snapshot {
+            Snapshot::Built { folder, plan } => (folder, plan),
+            Snapshot::Compiled(it) => return Ok(it.releases[&self.entry.name].invocation.clone()),
+        };
+        let inputs = &self.entry.inputs;
+        let helmfile = Passthrough::in_bundle(folder, &inputs.helmfile)?;
+        let (name, namespace, values) = (&inputs.name, &inputs.namespace, self.values()?);
+        let invocation = Invocation::new(name, namespace, plan.kubernetes, &values, &helmfile)?;
+        Ok(invocation.with_apis(inputs.apis.iter().cloned()))
+    }
+
+    /// Whether the chart in the bundle is its author's, with nothing done to it.
+    fn is_plain(self) -> bool {
+        let inputs = &self.entry.inputs;
+        inputs.patches.is_none()
+            && inputs.crd_release.is_none()
+            && inputs.removed_crds.is_empty()
+            && !self.entry.marker
+    }
+
+    pub fn has_chart_of(self, other: Self) -> bool {
+        let (ours, theirs) = (self.entry, other.entry);
+        (ours.archive.is_some() && ours.archive == theirs.archive)
+            || (self.is_plain() && other.is_plain() && ours.inputs.chart == theirs.inputs.chart)
+    }
+}
+
+impl BuiltFacts {
+    pub fn read(install: &[Document], upgrade: Option<Vec<Document>>) -> Result<Self> {
+        let upgrade = upgrade.and_then(|documents| Facts::read(&documents).ok());
+        Ok(Self { install: Facts::read(install)?, upgrade })
+    }
+
+    /// `None` for a release whose objects do not come from a render.
+    pub fn inventory(
+        &self,
+        plan: &PlanFile,
+        entry: &Entry,
+        kinds: &[KindPattern],
+    ) -> Option<Inventory> {
+        let (install, upgrade) = (&self.install, self.upgrade.as_ref());
+        let renders = RenderedObjects { namespace: &entry.namespace, install, upgrade };
+        let mut objects = plan.renders(entry).then(|| renders.list(kinds, |_| true))?;
+        if plan.data_rules.cover(kinds) {
+            // The build asked more of the chart than these renders do.
+            objects.retain(|object| !object.is_guarded());
+            objects.extend(entry.holds.iter().cloned());
+        }
+        Some(Inventory { objects: objects.into(), coverage: Coverage::All })
+    }
+}
+
+impl<'a> Charts<'a> {
+    pub fn new(resolver: &'a Resolver) -> Self {
+        Self { resolver, archives: Memo::default() }
+    }
+
+    /// Where both sides have one chart, it comes from the side that has it most cheaply.
+    pub fn of(
+        &self,
+        version: ReleaseSide,
+        other: Option<ReleaseSide>,
+    ) -> Result<Arc<ResolvedChart>> {
+        let is_cheap =
+            |it: &ReleaseSide| it.is_plain() == matches!(it.snapshot, Snapshot::Compiled(_));
+        let version =
+            other.filter(|it| it.has_chart_of(version)).filter(is_cheap).unwrap_or(version);
+        let entry = version.entry;
+        let chart = match (version.snapshot, &entry.archive, &entry.inputs.link) {
+            (Snapshot::Compiled(bundle), ..) => bundle.releases[&entry.name].chart.clone(),
+            (Snapshot::Built { folder, .. }, Some(path), _) => Some(self.archive(folder, path)?),
+            (Snapshot::Built { folder, .. }, _, Some(link)) => self.fetch(folder, entry, link)?,
+            _ => None,
+        };
+        chart.ok_or_else(|| Diagnostic::error("the bundle names no chart for it").into())
+    }
+
+    fn archive(&self, folder: &Path, path: &str) -> Result<Arc<ResolvedChart>> {
+        // An archive's name tells its content.
+        self.archives.get_or(Digest::of(path), || {
+            let chart = Chart::from_archive(&fs_err::read(folder.join(path))?)?;
+            ResolvedChart::generated(chart).map(Arc::new)
+        })
+    }
+
+    fn fetch(
+        &self,
+        folder: &Path,
+        entry: &Entry,
+        link: &Link,
+    ) -> Result<Option<Arc<ResolvedChart>>> {
+        let remote = match link.clone() {
+            Link::Repository { url, name, version } => {
+                RemoteChart::Repository { url, name, version: Some(version) }
+            }
+            Link::Oci { reference, version } => RemoteChart::Oci { reference, version },
+        };
+        let span = Span { file: SourceFile::new(folder.join(PLAN_FILE), ""), range: 0..0 };
+        let source = Spanned { value: ChartSource::Remote(remote), span };
+        match (self.resolver.resolve(&[&source])?.pop(), entry.inputs.chart.digest) {
+            (Some(chart), Some(built)) if chart.digest != built => Err(Diagnostic::error(format!(
+                "{} {} was published again since the bundle was built",
+                chart.name, chart.version
+            ))
+            .note(format!("its content was {built}, and is {}", chart.digest))
+            .help("find out why before you apply the bundle, which would install the new content")
+            .into()),
+            (chart, _) => Ok(chart),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The helmfile output: a sub-helmfile for each level, values files, charts and a README.
+
+mod entries;
+mod layout;
+mod readme;
+mod run_order;
+#[cfg(test)]
+mod tests;
+pub mod tool_versions;
+mod values;
+
+use std::collections::BTreeMap;
+
+use tierup_lang::{Error, Result};
+
+use crate::bundle::{Bundle, Content, Entry, PlanFile, README};
+use crate::deployment::{DeployedRelease, Deployment};
+use crate::derive::Deriver;
+use crate::kube::Origin;
+pub use layout::ENTRY_POINT;
+pub use run_order::{Rank, RunOrder};
+
+pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
+    let layout = layout::assign(&mut deployment);
+    let Deployment { target, settings, levels, order, warnings } = deployment;
+    let (mut files, mut releases) = (BTreeMap::new(), BTreeMap::new());
+    let mut add = |mut release: DeployedRelease| {
+        let marker = needs_marker(&release);
+        if let Some(chart) = release.chart.as_mut().filter(|_| marker) {
+            *chart =
+                deriver.with_marker(chart, "Gives helmfile a reason to install this release.")?;
+        }
+        let is_copied = marker || release.inputs.link.is_none();
+        let archive = release.chart.as_ref().filter(|_| is_copied).map(Content::archive);
+        let entry = Entry {
+            archive: archive.as_ref().map(|(path, _)| path.clone()),
+            marker,
+            ..Entry::new(&release, &layout.file_of[&release.id], order.needs_of(release.id))
+        };
+        files.extend(values::files(&release)?.into_iter().chain(archive));
+        releases.insert(release.key.clone(), release);
+        Ok(entry)
+    };
+    let levels = levels.into_iter().map(|level| Error::gather(level.into_iter().map(&mut add)));
+    let plan = PlanFile::new(target, &settings, ENTRY_POINT, layout.files, Error::gather(levels)?);
+    let helmfiles = entries::write_all(&plan, &releases, |path| files.contains_key(path));
+    files.extend(helmfiles.into_iter().map(|(name, text)| (name, text.into())));
+    files.insert(README.into(), readme::write(&plan).into());
+    Ok(Bundle { plan, releases, warnings, files, redirect: Some(redirect) })
+}
+
+/// `helmfile apply` skips a release whose diff is empty, and a diff shows nothing of `crds/`.
+fn needs_marker(release: &DeployedRelease) -> bool {
+    let objects = &release.facts.objects;
+    !objects.is_empty() && objects.iter().all(|object| object.origin == Origin::CrdsFolder)
+}
+
+fn redirect(view: &str) -> String {
+    let note =
+        "# A build was cut short here. This applies the new bundle; `tierup build` tidies up.";
+    format!("{note}\nhelmfiles:\n  - {view}/{ENTRY_POINT}\n")
+}

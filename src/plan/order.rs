@@ -1,0 +1,124 @@
+//! Who needs whom, and which releases must not install at the same time.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::catalog::Catalog;
+use super::edge::{Cause, Edge, Need, Reason, describe};
+use super::graph::Graph;
+use super::output::NodeId;
+use super::rules::{hooks, webhooks};
+use crate::kube::ObjectId;
+
+/// The same for every output. Which releases could run at once depends on the tool, so its emitter
+/// calls [`Order::take_turns`] before it reads the needs.
+pub struct Order {
+    graph: Graph,
+    /// From the owner of a webhook to each release whose objects it would intercept.
+    interceptions: Vec<Edge>,
+    /// By node, the hooks that it runs at an install or an upgrade.
+    hooks: Vec<Vec<ObjectId>>,
+    /// By node, whether it has a fail-closed webhook.
+    has_webhook: Vec<bool>,
+    is_serial: bool,
+}
+
+impl Order {
+    pub(super) fn new(graph: Graph, catalog: &Catalog) -> Self {
+        let nodes = 0..graph.nodes.len();
+        Self {
+            interceptions: webhooks::interceptions(&graph, catalog),
+            hooks: nodes.clone().map(|node| hooks::run_by(catalog, node)).collect(),
+            has_webhook: nodes
+                .map(|node| webhooks::fail_closed(catalog, node).next().is_some())
+                .collect(),
+            is_serial: catalog.settings.serial,
+            graph,
+        }
+    }
+
+    /// The releases that `users` need for one of these causes, and all that those need.
+    pub fn providers(&self, users: &[NodeId], counts: impl Fn(Cause) -> bool) -> BTreeSet<NodeId> {
+        let edges = users.iter().flat_map(|user| &self.graph.nodes[*user].needs);
+        let wanted = edges.filter(|(_, reasons)| reasons.iter().map(Reason::cause).any(&counts));
+        let closure = self.graph.closure(wanted.map(|(provider, _)| *provider));
+        (0..self.graph.nodes.len()).filter(|node| closure.contains(node)).collect()
+    }
+
+    /// Adds the edges that keep apart the releases of each group, which could otherwise run at once.
+    pub fn take_turns(&mut self, groups: &[Vec<NodeId>]) {
+        let mut group_of = vec![None; self.graph.nodes.len()];
+        for (number, group) in groups.iter().enumerate() {
+            group.iter().for_each(|node| group_of[*node] = Some(number));
+        }
+        for Edge { user, provider, reason, .. } in self.interceptions.drain(..) {
+            if group_of[user].is_some() && group_of[user] == group_of[provider] {
+                self.graph.add_unless_cyclic(user, provider, reason);
+            }
+        }
+        for group in groups {
+            self.separate_shared_hooks(group);
+            if self.is_serial {
+                self.chain(group);
+            }
+        }
+    }
+
+    /// Sorted by key.
+    pub fn needs_of(&self, node: NodeId) -> Vec<Need> {
+        let need = |(id, reasons): (&NodeId, &BTreeSet<Reason>)| Need {
+            release: self.graph.nodes[*id].key.clone(),
+            reason: describe(reasons),
+            causes: reasons.iter().map(Reason::cause).collect(),
+        };
+        let mut needs: Vec<_> = self.graph.nodes[node].needs.iter().map(need).collect();
+        needs.sort_by(|a, b| a.release.cmp(&b.release));
+        needs
+    }
+
+    /// Orders the releases that share a hook, so that none deletes it while another runs it.
+    fn separate_shared_hooks(&mut self, group: &[NodeId]) {
+        let mut last_user = HashMap::new();
+        for &node in group {
+            for hook in &self.hooks[node] {
+                if let Some(earlier) =
+                    last_user.insert(hook, node).filter(|earlier| *earlier != node)
+                {
+                    self.graph.add_unless_cyclic(
+                        node,
+                        earlier,
+                        Reason::SharedHook(hook.kind.clone()),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Installs one at a time: by name and webhook owners last, as far as the other edges allow.
+    fn chain(&mut self, group: &[NodeId]) {
+        let mut unmet: HashMap<_, _> = group.iter().map(|node| (*node, 0)).collect();
+        let mut dependents = HashMap::<NodeId, Vec<NodeId>>::new();
+        for node in group {
+            for need in self.graph.nodes[*node].needs.keys() {
+                if unmet.contains_key(need) {
+                    dependents.entry(*need).or_default().push(*node);
+                    *unmet.entry(*node).or_default() += 1;
+                }
+            }
+        }
+        let rank = |id: NodeId| (self.has_webhook[id], &self.graph.nodes[id].key, id);
+        let mut ready: BTreeSet<_> =
+            unmet.iter().filter(|(_, count)| **count == 0).map(|(id, _)| rank(*id)).collect();
+        let mut order = Vec::new();
+        while let Some((_, _, next)) = ready.pop_first() {
+            order.push(next);
+            for dependent in dependents.remove(&next).unwrap_or_default() {
+                if *unmet.entry(dependent).and_modify(|count| *count -= 1).or_default() == 0 {
+                    ready.insert(rank(dependent));
+                }
+            }
+        }
+        for pair in order.windows(2) {
+            self.graph.add(pair[1], pair[0], Reason::Serial);
+        }
+    }
+}

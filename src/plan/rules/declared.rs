@@ -1,0 +1,16 @@
+//! The order that the recipe declares.
+
+use super::draft::Draft;
+use crate::plan::edge::{Reason, Strength};
+
+pub fn add(draft: &mut Draft) {
+    let catalog = draft.catalog;
+    for (user, release) in catalog.installed() {
+        let declared = release.declared;
+        for (keys, reason) in [(&declared.needs, Reason::Needs), (&declared.after, Reason::After)] {
+            for provider in keys.iter().filter_map(|key| catalog.position(key)) {
+                draft.add(user, provider, reason.clone(), Strength::Required);
+            }
+        }
+    }
+}

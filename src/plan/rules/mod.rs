@@ -1,0 +1,25 @@
+//! The rules that read edges and problems off the facts, one to a file.
+
+mod clashes;
+mod classes;
+mod declared;
+mod draft;
+pub mod hooks;
+mod kinds;
+mod namespaces;
+pub mod webhooks;
+
+use super::catalog::Catalog;
+use super::crd_releases;
+pub use draft::Draft;
+pub use kinds::doubts;
+
+pub fn apply<'a>(catalog: &'a Catalog<'a>) -> Draft<'a> {
+    let mut draft = Draft::new(catalog);
+    draft.problems = clashes::find(catalog);
+    crd_releases::add_managed(&mut draft.graph, catalog);
+    for rule in [declared::add, kinds::add, classes::add, namespaces::add] {
+        rule(&mut draft);
+    }
+    draft
+}
