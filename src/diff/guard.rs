@@ -13,7 +13,7 @@ use super::side::Snapshot;
 use crate::bundle::{Bundle, Entry, LeftBehind, PLAN_FILE, PlanFile, Update};
 use crate::hazard::{
     self, Allow, Change, Code, Coverage, Hazard, Inventory, NewTarget, ObjectContent, OldTarget,
-    Side,
+    PlanObjects,
 };
 use crate::helm::{Detail, Invocation};
 use crate::inspect::Renderer;
@@ -108,9 +108,12 @@ impl<'a> Guard<'a> {
         let inventories = changed(&new.plan, old.plan).filter_map(|entry| {
             Some((entry.name.as_str(), Inventory::of_compiled(new, entry, &kinds)?))
         });
-        let mut after = Side { inventories: inventories.collect(), ..Side::new(&new.plan) };
-        let mut before =
-            Side { inventories: self.relist(old, &new.plan, &kinds), ..Side::new(old.plan) };
+        let mut after =
+            PlanObjects { inventories: inventories.collect(), ..PlanObjects::new(&new.plan) };
+        let mut before = PlanObjects {
+            inventories: self.relist(old, &new.plan, &kinds),
+            ..PlanObjects::new(old.plan)
+        };
         let reinstalls = self.fields_of_reinstalls(old, new)?;
         for [(old_block, old_fields), (new_block, new_fields)] in &reinstalls {
             before.fields.insert(old_block, old_fields);

@@ -108,7 +108,7 @@ impl Check<'_> {
         let snapshots = self.target.snapshots;
         let kinds = data_kinds(snapshots.into_iter().flatten().map(Snapshot::plan));
         let side = |position: usize| {
-            let mut side = hazard::Side::new(snapshots[position]?.plan());
+            let mut side = hazard::PlanObjects::new(snapshots[position]?.plan());
             for pair in &self.target.pairs {
                 let (Some(version), Some((comparison, _))) =
                     (pair.sides[position], compared.get(&pair.hashes()))

@@ -29,7 +29,7 @@ pub enum Coverage {
 }
 
 /// A bundle, with the objects of its releases.
-pub struct Side<'a> {
+pub struct PlanObjects<'a> {
     pub plan: &'a PlanFile,
     /// By block name. For a release that is not here, its list in the plan counts.
     pub inventories: HashMap<&'a str, Inventory>,
@@ -105,7 +105,7 @@ impl Inventory {
     }
 }
 
-impl<'a> Side<'a> {
+impl<'a> PlanObjects<'a> {
     /// With no more than the plan lists.
     pub fn new(plan: &'a PlanFile) -> Self {
         Self { plan, inventories: HashMap::new(), fields: HashMap::new() }
@@ -126,7 +126,11 @@ impl<'a> Side<'a> {
 
 impl<'a> Change<'a> {
     /// `new` is `None` where the target is removed.
-    pub fn new(old: &Side<'a>, left_behind: &'a LeftBehind, new: Option<&Side<'a>>) -> Self {
+    pub fn new(
+        old: &PlanObjects<'a>,
+        left_behind: &'a LeftBehind,
+        new: Option<&PlanObjects<'a>>,
+    ) -> Self {
         let mut sides = BTreeMap::<HelmRelease, [Option<ReleaseVersion>; 2]>::new();
         for left in &left_behind.releases {
             let inventory = Inventory { objects: left.holds[..].into(), coverage: Coverage::Data };

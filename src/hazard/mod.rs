@@ -25,7 +25,7 @@ mod unknowns;
 mod wording;
 
 pub use allow::Allow;
-pub use change::{Change, Coverage, Inventory, Side};
+pub use change::{Change, Coverage, Inventory, PlanObjects};
 pub use fields::ObjectContent;
 pub use finding::{Code, Hazard};
 pub use group::{Group, group};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Change, Coverage, Inventory, Side};
+use super::{Change, Coverage, Inventory, PlanObjects};
 use crate::bundle::{LeftBehind, PlanFile};
 use crate::deployment::Listed;
 use crate::kube::DATA_RULES;
@@ -36,13 +36,13 @@ fn plan(version: &str, releases: &[Release]) -> PlanFile {
     .unwrap()
 }
 
-fn side(plan: &PlanFile) -> Side<'_> {
+fn side(plan: &PlanFile) -> PlanObjects<'_> {
     let whole = |objects: &std::sync::Arc<[Listed]>| Inventory {
         objects: objects.clone(),
         coverage: Coverage::All,
     };
     let inventories = plan.entries().map(|entry| (entry.name.as_str(), whole(&entry.holds)));
-    Side { inventories: inventories.collect(), ..Side::new(plan) }
+    PlanObjects { inventories: inventories.collect(), ..PlanObjects::new(plan) }
 }
 
 /// Each hazard's code, with `!` if it deletes data, and the first word of each step of its advice.

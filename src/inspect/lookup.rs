@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use tierup_lang::{Api, Map, Result, Value};
+use tierup_lang::{Map, Result, Value};
 use tierup_registry::Chart;
 
 use super::stand_ins::with_stand_ins;
 use crate::helm::Invocation;
-use crate::kube::{self, DeletePolicy, Document, Hook, HookEvent, Origin};
+use crate::kube::{DeletePolicy, Document, Hook, ObjectId, Origin, Phase, Scopes};
 use crate::template::StandIn;
 
 const LOOKUP: StandIn = StandIn {
@@ -27,10 +27,9 @@ pub fn with_live_objects(
     let mut by_kind = BTreeMap::<String, Vec<Value>>::new();
     for document in installed {
         for object in document.objects()? {
-            let text = |key| object[key].as_str().unwrap_or_default();
-            let api = Api::new(text("apiVersion"), text("kind"));
-            let live = as_stored(object, &api, document.origin, invocation);
-            by_kind.entry(format!("{}/{}", api.group, api.kind)).or_default().extend(live);
+            let ObjectId { group, kind, .. } = ObjectId::of(&object);
+            let live = as_stored(object, document.origin, invocation);
+            by_kind.entry(format!("{group}/{kind}")).or_default().extend(live);
         }
     }
     // A branch for each kind, so that a call parses no other kind's objects.
@@ -45,14 +44,14 @@ pub fn with_live_objects(
 }
 
 /// The object as Helm and the API server leave it. `None` for a hook that an install leaves no trace of.
-fn as_stored(mut object: Value, api: &Api, origin: Origin, release: &Invocation) -> Option<Value> {
+fn as_stored(mut object: Value, origin: Origin, release: &Invocation) -> Option<Value> {
     let mut metadata = Map::new();
     match Hook::of(&object) {
         _ if origin == Origin::CrdsFolder => {}
         Some(hook) => {
-            let has_run =
-                hook.runs_on(HookEvent::PreInstall) || hook.runs_on(HookEvent::PostInstall);
-            if !has_run || hook.delete_policies.contains(&DeletePolicy::HookSucceeded) {
+            if !hook.runs_during(Phase::Install)
+                || hook.delete_policies.contains(&DeletePolicy::HookSucceeded)
+            {
                 return None;
             }
         }
@@ -68,13 +67,12 @@ fn as_stored(mut object: Value, api: &Api, origin: Origin, release: &Invocation)
             );
         }
     }
-    let written = object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty());
-    let is_namespaced = kube::lookup(&api.group, &api.kind).is_none_or(|kind| kind.namespaced);
-    let namespace = if is_namespaced { written.unwrap_or(&release.namespace) } else { "" };
-    metadata.insert("namespace".into(), namespace.into());
+    let id = ObjectId::of(&object);
+    let namespace = Scopes::default().resolve(id.borrowed(), &release.namespace).namespace;
+    metadata.insert("namespace".into(), namespace.unwrap_or_default().into());
 
     let mut added = vec![("metadata", metadata.into()), ("status", Map::new().into())];
-    if api.group.is_empty() && api.kind == "Secret" {
+    if id.is_secret() {
         let encode = |text: &Value| BASE64_STANDARD.encode(text.as_str().unwrap_or_default());
         let data =
             object["stringData"].entries().map(|(key, text)| (key.clone(), encode(text).into()));

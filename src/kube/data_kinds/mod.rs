@@ -1,7 +1,6 @@
 //! Which objects take data with them when they are deleted.
 
 mod data;
-mod row;
 mod storage;
 mod table;
 #[cfg(test)]
@@ -11,6 +10,7 @@ use tierup_lang::Value;
 
 use super::is_builtin_group;
 pub use data::Data;
+use table::TABLE;
 
 /// Names these rules in `plan.json`. Raise it whenever they change.
 pub const DATA_RULES: &str = "1";
@@ -36,13 +36,10 @@ impl Data {
     /// The first row that covers an object decides, so an opt-out holds even where the object
     /// asks for storage.
     fn of_custom(group: &str, kind: &str, object: &Value) -> Option<Self> {
-        let is_configuration = |(groups, kinds): &(&str, &[&str])| {
-            row::matches(groups, group) && row::matches_any(kinds, kind)
-        };
-        if table::CONFIGURATION.iter().any(is_configuration) {
+        if TABLE.configuration.iter().any(|row| row.covers(group, kind, object)) {
             return None;
         }
-        match table::ROWS.iter().find(|row| row.covers(group, kind, object)) {
+        match TABLE.rows.iter().find(|row| row.covers(group, kind, object)) {
             Some(row) => row.loss(kind, object),
             None => storage::is_requested(&object["spec"]).then_some(Self::RequestedStorage),
         }

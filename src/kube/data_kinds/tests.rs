@@ -1,8 +1,7 @@
 use tierup_lang::yaml;
 
 use super::Data::*;
-use super::row::Condition;
-use super::table::ROWS;
+use super::table::Condition;
 use super::*;
 
 /// `api` is `group/Kind`, and `fields` the rest of the object as a YAML flow mapping's entries.
@@ -250,9 +249,8 @@ fn is_well_formed(condition: &Condition) -> bool {
         (path.starts_with("spec.") || path.starts_with("metadata."))
             && path.split('.').all(|name| !name.is_empty() && name.chars().all(char::is_alphabetic))
     };
-    match *condition {
-        Condition::Always => true,
-        Condition::Set(path) | Condition::True(path) => is_path(path),
+    match condition {
+        Condition::Set(path) | Condition::Enabled(path) => is_path(path),
         Condition::Is(path, texts) => is_path(path) && !texts.is_empty(),
         Condition::Annotation(name, texts) => name.contains('/') && !texts.is_empty(),
         Condition::Not(condition) => is_well_formed(condition),
@@ -267,25 +265,25 @@ fn every_row_is_well_formed_and_has_a_source() {
     let is_pattern = |text: &str, allowed: fn(char) -> bool| {
         !text.is_empty() && text.replacen('*', "", 1).chars().all(allowed)
     };
-    for (index, row) in ROWS.iter().enumerate() {
+    for (index, row) in TABLE.rows.iter().enumerate() {
         let name = format!("{}/{:?}", row.group, row.kinds);
-        let is_url = |url: &&str| url.starts_with("https://") && !url.contains(' ');
+        let is_url = |url: &String| url.starts_with("https://") && !url.contains(' ');
         assert!(!row.sources.is_empty() && row.sources.iter().all(is_url), "{name}");
         assert!(
-            is_pattern(row.group, |c| matches!(c, 'a'..='z' | '0'..='9' | '.' | '-')),
+            is_pattern(&row.group, |c| matches!(c, 'a'..='z' | '0'..='9' | '.' | '-')),
             "{name}"
         );
-        assert!(!row.kinds.is_empty() && !is_builtin_group(row.group), "{name}");
-        for kind in row.kinds.iter().chain(row.except) {
+        assert!(!row.kinds.is_empty() && !is_builtin_group(&row.group), "{name}");
+        for kind in row.kinds.iter().chain(&row.except) {
             assert!(is_pattern(kind, |c| c.is_ascii_alphanumeric()), "{name}");
         }
-        assert!(is_well_formed(&row.shape) && is_well_formed(&row.when), "{name}");
-        let has_shape = !matches!(row.shape, Condition::Always);
+        assert!(row.shape.iter().chain(&row.when).all(is_well_formed), "{name}");
+        let has_shape = row.shape.is_some();
         assert!(has_shape || row.group != "*", "{name} covers every object");
 
         for kind in row.kinds.iter().filter(|_| !has_shape) {
             let (group, kind) = (row.group.replace('*', "a"), kind.replace('*', "A"));
-            let first = ROWS.iter().position(|row| row.covers(&group, &kind, &Value::Null));
+            let first = TABLE.rows.iter().position(|row| row.covers(&group, &kind, &Value::Null));
             assert_eq!(first, Some(index), "an earlier row hides {group}/{kind}");
             let found = Data::of(&group, &kind, &Value::Null);
             assert_eq!(found, row.loss(&kind, &Value::Null), "{group}/{kind} is configuration");

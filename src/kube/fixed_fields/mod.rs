@@ -24,10 +24,10 @@ use update::{Method, Update};
 /// What is needed of one manifest to tell whether another may replace it.
 /// The data of a Secret or a ConfigMap is held only as digests.
 #[derive(Clone, Default)]
-pub struct FixedFields(Option<Subject>);
+pub struct FixedFields(Option<Manifest>);
 
 #[derive(Clone)]
-enum Subject {
+enum Manifest {
     Builtin { kind: &'static BuiltinKind, rules: builtin::Rules, manifest: Json },
     Custom { schema: Value, manifest: Value },
 }
@@ -41,16 +41,16 @@ struct Verdict {
 impl FixedFields {
     /// For an object of a built-in kind. Any other has no fixed fields here.
     pub fn of(group: &str, kind: &str, object: &Value) -> Self {
-        let subject =
-            |(kind, rules)| Subject::Builtin { kind, rules, manifest: held(kind, object) };
-        Self(super::lookup(group, kind).zip(builtin::rules(group, kind)).map(subject))
+        let with_rules =
+            |(kind, rules)| Manifest::Builtin { kind, rules, manifest: held(kind, object) };
+        Self(super::lookup(group, kind).zip(builtin::rules(group, kind)).map(with_rules))
     }
 
     /// For an object of the kind that `crd` defines, by the transition rules in its schema.
     /// Of two objects that are compared, the new one's CRD decides.
     pub fn of_custom(crd: &Value, object: &Value) -> Self {
         Self(
-            custom::schema_for(crd, object).map(|schema| Subject::Custom {
+            custom::schema_for(crd, object).map(|schema| Manifest::Custom {
                 manifest: custom::stored(&schema, object),
                 schema,
             }),
@@ -68,7 +68,7 @@ impl FixedFields {
     }
 
     fn verdict(&self, new: &Self) -> Verdict {
-        use Subject::{Builtin, Custom};
+        use Manifest::{Builtin, Custom};
         match (&self.0, &new.0) {
             (Some(Builtin { manifest: old, .. }), Some(Builtin { kind, rules, manifest })) => {
                 let [patch, apply] =
