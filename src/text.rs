@@ -1,9 +1,30 @@
-//! Small pieces of wording that several reports share.
+//! Small pieces of wording, and ways to read text, that several modules share.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt::Display;
+use std::hash::Hash;
 
-use tierup_lang::{Value, syntax};
+use tierup_lang::{Diagnostic, Value, syntax};
+
+/// A regular expression that never changes, compiled on first use.
+macro_rules! regex {
+    ($source:expr) => {{
+        use std::sync::LazyLock;
+        static REGEX: LazyLock<regex_lite::Regex> = LazyLock::new(|| crate::text::pattern($source));
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
+
+pub fn pattern(source: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(source).expect("a fixed pattern is valid")
+}
+
+/// The diagnostic, with `context: ` before its message.
+pub fn prefixed(context: impl Display, diagnostic: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("{context}: {}", diagnostic.message), ..diagnostic }
+}
 
 /// `1 level`, `2 levels`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -28,10 +49,15 @@ pub fn text_of(value: &Value) -> Option<String> {
     }
 }
 
+/// The value and all that it holds, in the order that they are written.
+pub fn descendants(value: &Value) -> Vec<&Value> {
+    let inner = value.items().iter().chain(value.entries().map(|(_, inner)| inner));
+    [value].into_iter().chain(inner.flat_map(descendants)).collect()
+}
+
 /// Every string and number within.
 pub fn leaves(value: &Value) -> Vec<String> {
-    let inner = value.items().iter().chain(value.entries().map(|(_, inner)| inner));
-    text_of(value).into_iter().chain(inner.flat_map(leaves)).collect()
+    descendants(value).into_iter().filter_map(text_of).collect()
 }
 
 /// One line of text from outside. Control characters could rewrite a terminal or end the line.
@@ -88,4 +114,17 @@ pub fn slug(text: &str) -> String {
 /// As one word of a shell command.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into()
+}
+
+/// Groups the items by their keys, in the order in which each key first appears.
+pub fn grouped<K: Clone + Eq + Hash, T>(
+    items: impl IntoIterator<Item = (K, T)>,
+) -> Vec<(K, Vec<T>)> {
+    let (mut groups, mut positions) = (Vec::<(K, Vec<T>)>::new(), HashMap::new());
+    for (key, item) in items {
+        let position = *positions.entry(key.clone()).or_insert(groups.len());
+        groups.extend((position == groups.len()).then(|| (key, Vec::new())));
+        groups[position].1.push(item);
+    }
+    groups
 }

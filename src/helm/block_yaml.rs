@@ -161,7 +161,8 @@ fn after_key(line: &[u8]) -> Option<&[u8]> {
     (line.len() - rest.len() < LONGEST_KEY).then_some(value)
 }
 
-/// Leaves out YAML's indicators, `<<` and `~`, and `.inf` and `.nan`, which JSON cannot hold.
+/// Whether a plain scalar may start so.
+/// It leaves out YAML's indicators, `<<` and `~`, and `.inf` and `.nan`, which JSON cannot hold.
 fn starts_plain(text: &[u8]) -> bool {
     let number = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
     let starts = |word: &[u8]| number.get(..4).is_some_and(|it| it.eq_ignore_ascii_case(word));

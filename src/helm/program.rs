@@ -1,7 +1,6 @@
 //! The one place that has `helm` render a chart.
 
 use std::env;
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -10,13 +9,14 @@ use std::time::Duration;
 
 use tierup_base::process;
 use tierup_cache::{Cache, Digest, Key, Stamp};
-use tierup_lang::{Diagnostic, Result};
+use tierup_lang::{Diagnostic, Error, Result};
 
 use super::invocation::Invocation;
 use super::shim::is_helm_binary;
+use super::shortcuts::READS_RELEASE_STATE;
 
 const OLDEST: (u32, u32) = (3, 17);
-const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_SCRIPT: u64 = 1 << 20;
 
 /// The variables that every run of Helm gets.
@@ -36,7 +36,14 @@ const ENVIRONMENT: [(&str, &str); 8] = [
 
 /// The inner error is Helm's refusal of the chart, which the same input gets every time. The outer
 /// one says nothing about the chart: Helm crashed, hung or did not start.
-pub type Attempt<T> = Result<Result<T>>;
+pub type Attempt<T, E = Error> = Result<Result<T, E>>;
+
+/// Helm's refusal of a chart.
+pub(super) struct Refusal {
+    pub error: Error,
+    /// The chart reached a `fail` that stands for a reading of its release's state.
+    pub reads_release_state: bool,
+}
 
 #[derive(Clone)]
 pub struct Helm {
@@ -76,61 +83,54 @@ impl Helm {
     }
 
     fn ask_version(&self) -> Result<String> {
-        let version = self.run(vec!["version".into(), "--short".into()], "")??.trim().to_string();
+        let printed = self.run(Command::new(&self.program).args(["version", "--short"]), "")?;
+        let version = printed.map_err(|refusal| refusal.error)?.trim().to_string();
         let mut numbers = version.trim_start_matches('v').split('.').map(str::parse);
-        match (numbers.next(), numbers.next()) {
-            (Some(Ok(major)), Some(Ok(minor))) if (major, minor) >= OLDEST => Ok(version),
-            _ => Err(Diagnostic::error(format!(
-                "{} reports version `{version}`, but Helm 3.17 or later is needed",
-                self.program.display()
-            ))
-            .help("install a newer Helm, or name one in TIERUP_HELM")
-            .into()),
+        if let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next())
+            && (major, minor) >= OLDEST
+        {
+            return Ok(version);
         }
+        let found = format!("{} reports version `{version}`", self.program.display());
+        let error = Diagnostic::error(format!("{found}, but Helm 3.17 or later is needed"));
+        Err(error.help("install a newer Helm, or name one in TIERUP_HELM").into())
     }
 
+    /// Runs `helm template`.
     /// `scratch` takes the files that flags refer to. Values go through a pipe, never the disk.
     pub(super) fn template(
         &self,
         archive: &Path,
         invocation: &Invocation,
         scratch: &Path,
-    ) -> Attempt<String> {
-        let mut arguments: Vec<OsString> = vec![
-            "template".into(),
-            (&invocation.name).into(),
-            archive.into(),
-            "--include-crds".into(),
-            "--skip-tests".into(),
-            "--values=-".into(),
-            format!("--namespace={}", invocation.namespace).into(),
-            format!("--kube-version={}", invocation.kubernetes).into(),
-        ];
-        arguments.extend(invocation.apis.iter().map(|api| format!("--api-versions={api}").into()));
-        arguments.extend(invocation.flags(scratch)?);
-        self.run(arguments, &invocation.values)
+    ) -> Attempt<String, Refusal> {
+        let Invocation { name, namespace, kubernetes, apis, values, .. } = invocation;
+        let mut command = Command::new(&self.program);
+        command.args(["template", name]).arg(archive);
+        command.args(["--include-crds", "--skip-tests", "--values=-"]);
+        command.args([format!("--namespace={namespace}"), format!("--kube-version={kubernetes}")]);
+        command.args(apis.iter().map(|api| format!("--api-versions={api}")));
+        self.run(command.args(invocation.flags(scratch)?), values)
     }
 
-    fn run(&self, arguments: Vec<OsString>, input: &str) -> Attempt<String> {
-        let mut command = Command::new(&self.program);
+    fn run(&self, command: &mut Command, input: &str) -> Attempt<String, Refusal> {
         for (name, _) in env::vars_os().filter(|(name, _)| is_setting(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        command.args(arguments).envs(ENVIRONMENT);
-        let output =
-            process::run(&mut command, input.as_bytes(), self.timeout).map_err(|error| {
-                if error.kind() == io::ErrorKind::TimedOut {
-                    Diagnostic::error(format!("helm did not finish in {:?}", self.timeout))
-                        .help("set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow")
-                } else {
-                    Diagnostic::error(format!("cannot run {}: {error}", self.program.display()))
-                }
-            })?;
+        command.envs(ENVIRONMENT);
+        let output = process::run(command, input.as_bytes(), self.timeout).map_err(|error| {
+            if error.kind() == io::ErrorKind::TimedOut {
+                Diagnostic::error(format!("helm did not finish in {:?}", self.timeout))
+                    .help("set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow")
+            } else {
+                Diagnostic::error(format!("cannot run {}: {error}", self.program.display()))
+            }
+        })?;
         read_output(output)
     }
 }
 
-fn read_output(output: Output) -> Attempt<String> {
+fn read_output(output: Output) -> Attempt<String, Refusal> {
     if output.status.success() {
         let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
         return Ok(Ok(String::from_utf8(output.stdout).unwrap_or_else(lossy)));
@@ -142,7 +142,7 @@ fn read_output(output: Output) -> Attempt<String> {
     let failure = Diagnostic::error(format!("helm failed ({})", output.status));
     let failure = if said.trim().is_empty() { failure } else { failure.note(said.trim()) }.into();
     if refusal.is_some() && output.status.code() == Some(1) {
-        Ok(Err(failure))
+        Ok(Err(Refusal { error: failure, reads_release_state: said.contains(READS_RELEASE_STATE) }))
     } else {
         Err(failure)
     }
@@ -164,11 +164,7 @@ fn script(program: &Path) -> String {
 }
 
 fn timeout() -> Result<Duration> {
-    let seconds = match env::var("TIERUP_HELM_TIMEOUT") {
-        Ok(text) => text.parse().map_err(|_| {
-            Diagnostic::error(format!("TIERUP_HELM_TIMEOUT is `{text}`, not a number of seconds"))
-        })?,
-        Err(_) => DEFAULT_TIMEOUT_SECONDS,
-    };
-    Ok(Duration::from_secs(seconds))
+    let Ok(text) = env::var("TIERUP_HELM_TIMEOUT") else { return Ok(DEFAULT_TIMEOUT) };
+    let message = format!("TIERUP_HELM_TIMEOUT is `{text}`, not a number of seconds");
+    Ok(Duration::from_secs(text.parse().map_err(|_| Diagnostic::error(message))?))
 }

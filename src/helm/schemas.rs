@@ -10,7 +10,7 @@ use tierup_cache::Digest;
 
 use super::block_yaml::{is_block_map, spaces};
 use crate::kube::{CRD, Origin};
-use crate::template::actions;
+use crate::template::{actions, document_ranges, edited, mentions};
 
 const SCHEMA: &[u8] = b"openAPIV3Schema:";
 /// The key of the hash that replaces a schema.
@@ -31,34 +31,27 @@ pub fn cut_schemas(text: &[u8], origin: Origin) -> Cow<'_, [u8]> {
         actions.get(next).is_some_and(|action| action.start < block.end)
     };
     let can_go = |block: &Range<usize>| !has_action(block) && is_block_map(&text[block.clone()]);
-    let crds = documents(text).filter(|document| is_crd(&text[document.clone()]));
-    let (mut kept, mut copied) = (Vec::new(), 0);
-    for block in crds.flat_map(|crd| schema_blocks(text, crd, &can_go)) {
-        kept.extend_from_slice(&text[copied..block.start]);
-        kept.extend_from_slice(stub(&text[block.clone()]).as_bytes());
-        copied = block.end;
-    }
-    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned([&kept, &text[copied..]].concat()) }
+    let crds = document_ranges(text).filter(|document| is_crd(&text[document.clone()]));
+    let blocks = crds.flat_map(|crd| schema_blocks(text, crd, &can_go));
+    let edits = blocks.map(|block| (block.clone(), stub(&text[block]).into_bytes()));
+    edited(text, edits.collect()).map_or(Cow::Borrowed(text), Cow::Owned)
 }
 
-/// As deep as the block's own keys. Its value is a list, which no deeper line can continue.
+/// The line that replaces a block, as deep as the block's own keys.
+/// Its value is a list, which no deeper line can continue.
 fn stub(block: &[u8]) -> String {
     let is_key = |line: &&[u8]| !matches!(line.trim_ascii_start(), [] | [b'#', ..]);
     let depth = block.split(|byte| *byte == b'\n').find(is_key).map_or(0, spaces);
     format!("{:depth$}{SCHEMA_STUB} [x{}]\n", "", Digest::of(block))
 }
 
-fn documents(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let ends = memmem::find_iter(text, "\n---").map(|at| at + 1).chain([text.len()]);
-    ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
-}
-
+/// Whether every `kind` line names a CRD.
 /// Other kinds embed schemas too, and a template may choose among several `kind` lines.
 fn is_crd(document: &[u8]) -> bool {
     let first = document.starts_with(b"kind:").then_some(0);
     let lines = first.into_iter().chain(memmem::find_iter(document, "\nkind:").map(|at| at + 1));
     let mut kinds = lines.map(|at| line_at(document, at)).peekable();
-    kinds.peek().is_some() && kinds.all(|line| memmem::find(line, CRD.as_bytes()).is_some())
+    kinds.peek().is_some() && kinds.all(|line| mentions(line, CRD))
 }
 
 /// Each schema that can go, and of any other the largest `properties` that can.

@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use tierup_base::process::Scratch;
 use tierup_cache::{Digest, Key, Memo};
-use tierup_lang::{Error, Result};
-use tierup_registry::{Chart, ChartFiles};
+use tierup_lang::Result;
+use tierup_registry::Chart;
 
 use super::invocation::Invocation;
 use super::program::{Attempt, Helm};
-use super::shortcuts::{Cut, READS_RELEASE_STATE, Shortcuts, read_output, scratch_copy};
+use super::shortcuts::{Cut, Shortcuts, read_output, scratch_copy};
 use crate::kube::Document;
 use crate::template::reads_files;
 
@@ -38,6 +38,7 @@ struct Archive {
 }
 
 impl ScratchCopies {
+    /// Renders the chart, giving up each shortcut that makes Helm fail.
     /// `reads_release_state`, if given, is set where the render could differ as an upgrade.
     pub fn render(
         &self,
@@ -58,21 +59,20 @@ impl ScratchCopies {
             watch_release_state: reads_release_state.is_some_and(|it| !it.load(Ordering::Relaxed)),
         };
         loop {
-            let archive = self.archive(chart, digest, &cut.files, wanted)?;
+            let archive = self.archive(chart, digest, &cut, wanted)?;
             let taken = archive.shortcuts;
             let refusal = match helm.template(&archive.path, invocation, self.folder()?)? {
                 Ok(output) => return Ok(Ok(read_output(&output, &archive.copy, &cut.files))),
-                Err(refusal) if !taken.cut_templates && !taken.watch_release_state => {
-                    return Ok(Err(refusal));
-                }
                 Err(refusal) => refusal,
             };
+            if !taken.cut_templates && !taken.watch_release_state {
+                return Ok(Err(refusal.error));
+            }
             if let Some(flag) = reads_release_state.filter(|_| taken.watch_release_state) {
                 flag.store(true, Ordering::Relaxed);
             }
             // Any other failure may be due to a shortcut; and if not, it needs true line numbers.
-            wanted.cut_templates &=
-                taken.watch_release_state && says(&refusal, READS_RELEASE_STATE);
+            wanted.cut_templates &= taken.watch_release_state && refusal.reads_release_state;
             wanted.watch_release_state = false;
         }
     }
@@ -85,7 +85,7 @@ impl ScratchCopies {
         &self,
         chart: &Chart,
         digest: Digest,
-        cut: &ChartFiles,
+        cut: &Cut,
         wanted: Shortcuts,
     ) -> Result<Arc<Archive>> {
         self.archives.get_or((digest, wanted), || {
@@ -93,7 +93,7 @@ impl ScratchCopies {
                 .map(u8::from);
             let name = Key::new("scratch copy").with(digest).with(flags).finish();
             let path = self.folder()?.join(format!("{name}.tgz"));
-            let (copy, shortcuts) = scratch_copy(chart, cut, wanted);
+            let (copy, shortcuts) = scratch_copy(chart, &cut.files, wanted);
             fs_err::write(&path, copy.pack_uncompressed())?;
             Ok(Arc::new(Archive { path, copy, shortcuts }))
         })
@@ -103,8 +103,4 @@ impl ScratchCopies {
         let folder = self.folder.get_or_init(|| Ok(Scratch::new()?));
         folder.as_ref().map(Scratch::path).map_err(Clone::clone)
     }
-}
-
-fn says(refusal: &Error, text: &str) -> bool {
-    refusal.0.iter().flat_map(|fault| &fault.notes).any(|note| note.contains(text))
 }

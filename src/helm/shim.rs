@@ -9,7 +9,7 @@ use memchr::memmem;
 const MAIN_PACKAGE: &[u8] = b"path\thelm.sh/helm/v";
 const CHUNK: u64 = 1 << 20;
 
-/// Reads from the end, since that is where Go puts its build information.
+/// Whether the file holds Helm's Go build information. That is near the end, so reading starts there.
 pub fn is_helm_binary(program: &Path) -> io::Result<bool> {
     let mut file = fs_err::File::open(program)?;
     let mut chunk = Vec::new();

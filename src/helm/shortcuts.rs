@@ -3,15 +3,13 @@
 //! Where a template could notice a shortcut, the copy makes the render fail instead.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use memchr::memmem;
 use tierup_registry::{Chart, ChartFiles};
 
 use super::schemas::cut_schemas;
 use crate::kube::{Document, Origin, split_documents};
 use crate::template::{
-    actions, edited, is_inert, is_template, names_release_state, reads_files, visit_tokens,
+    actions, any_token, edited, is_inert, is_partial, is_template, names_release_state, reads_files,
 };
 
 /// What Helm says when a watched copy reads the state of its release.
@@ -41,14 +39,12 @@ pub struct Cut {
 
 impl Cut {
     pub fn of(chart: &Chart) -> Self {
-        let cut = |(path, bytes): (&String, &Arc<[u8]>)| match cut_schemas(
-            bytes,
-            Origin::of_chart_file(path),
-        ) {
-            Cow::Owned(shorter) => Some((path.clone(), shorter.into())),
-            Cow::Borrowed(_) => None,
-        };
-        let files: ChartFiles = chart.files.iter().filter_map(cut).collect();
+        let mut files = ChartFiles::new();
+        for (path, bytes) in &chart.files {
+            if let Cow::Owned(shorter) = cut_schemas(bytes, Origin::of_chart_file(path)) {
+                files.insert(path.clone(), shorter.into());
+            }
+        }
         let mut active = chart.files.iter().filter(|(path, _)| !is_inert(path));
         let has_unread_crds = files.keys().any(|path| is_in_crd_folder(path))
             && !active.any(|(path, bytes)| reads_files(files.get(path).unwrap_or(bytes)));
@@ -83,14 +79,11 @@ fn is_in_crd_folder(path: &str) -> bool {
     Origin::of_chart_file(path) == Origin::CrdsFolder
 }
 
-/// The output of a partial or a named template goes to another template, which may hash it.
+/// Whether no other template gets this one's output, which it might hash.
 fn can_cut(path: &str, template: &[u8]) -> bool {
-    let mut is_used_by_others = path.rsplit('/').next().is_some_and(|name| name.starts_with('_'));
-    visit_tokens(template, &mut |token| {
-        is_used_by_others |=
-            matches!(token, b"define" | b"block") || token.ends_with(b"Template.Name");
-    });
-    !is_used_by_others
+    let is_shared =
+        |token: &[u8]| matches!(token, b"define" | b"block") || token.ends_with(b"Template.Name");
+    !is_partial(path) && !any_token(template, is_shared)
 }
 
 /// An action that fails when another template includes this file. Helm names a template after its
@@ -112,7 +105,7 @@ fn watched(template: &[u8]) -> Option<Vec<u8>> {
     }
     let failure = format!("(fail \"{READS_RELEASE_STATE}\")");
     let tokens = actions(template).flat_map(|action| action.tokens);
-    let readings = tokens.filter(|token| names_release_state(&template[token.range.clone()]));
+    let readings = tokens.filter(|token| names_release_state(token.text));
     edited(template, readings.map(|token| (token.range, failure.clone().into())).collect())
 }
 
@@ -123,10 +116,7 @@ pub fn read_output<'a>(mut output: &'a str, chart: &'a Chart, cut: &ChartFiles) 
     while let Some((source, path, rest)) = crd_file_at(output, chart) {
         let text = String::from_utf8_lossy(cut.get(path).unwrap_or(&chart.files[path]));
         // Files made by `helm template` carry source lines that would pass for Helm's own.
-        let text = match memmem::find(text.as_bytes(), b"# Source: ") {
-            Some(_) => text.replace("# Source: ", "# From: ").into(),
-            None => text,
-        };
+        let text = text.replace("# Source: ", "# From: ");
         documents.extend(split_documents(&format!("{SOURCE_LINE}{source}\n{text}\n")));
         output = rest;
     }

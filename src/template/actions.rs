@@ -7,16 +7,16 @@ use std::ops::Range;
 use memchr::{memchr, memmem};
 
 /// One action. Positions are those in the whole text.
-pub struct Action {
+pub struct Action<'a> {
     /// With the braces.
     pub range: Range<usize>,
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<Token<'a>>,
 }
 
-#[derive(Clone)]
-pub struct Token {
+pub struct Token<'a> {
     pub kind: Kind,
     pub range: Range<usize>,
+    pub text: &'a [u8],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,32 @@ pub enum Kind {
     Sign(u8),
 }
 
-pub fn actions(text: &[u8]) -> impl Iterator<Item = Action> {
+impl<'a> Action<'a> {
+    /// The text of each token.
+    pub fn words(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.tokens.iter().map(|token| token.text)
+    }
+
+    /// Its string literals, without their quotes.
+    pub fn strings(&self) -> impl Iterator<Item = &'a str> {
+        let quoted = self.tokens.iter().filter(|token| token.kind == Kind::Quoted);
+        quoted
+            .flat_map(|token| str::from_utf8(token.text))
+            .map(|text| text.trim_matches(['"', '`']))
+    }
+
+    /// 1 if it opens a block, -1 if it ends one, and otherwise 0.
+    pub fn nesting(&self) -> i32 {
+        match self.words().next() {
+            Some(b"if" | b"range" | b"with" | b"define" | b"block") => 1,
+            Some(b"end") => -1,
+            _ => 0,
+        }
+    }
+}
+
+/// The actions of a template. One that stands in a string or a comment of another is left out.
+pub fn actions(text: &[u8]) -> impl Iterator<Item = Action<'_>> {
     let (opening, mut next) = (memmem::Finder::new("{{"), 0);
     std::iter::from_fn(move || {
         let action = action_at(text, next + opening.find(&text[next..])?);
@@ -37,19 +62,40 @@ pub fn actions(text: &[u8]) -> impl Iterator<Item = Action> {
     })
 }
 
+/// The action at every `{{`, even within another.
+pub fn nested_actions(text: &[u8]) -> impl Iterator<Item = Action<'_>> {
+    memmem::find_iter(text, "{{").map(|start| action_at(text, start))
+}
+
 /// Calls `visit` with each word and string of each action, those of a template in a string included.
 pub fn visit_tokens(text: &[u8], visit: &mut impl FnMut(&[u8])) {
     for token in actions(text).flat_map(|action| action.tokens) {
-        let spelling = &text[token.range];
-        visit(spelling);
+        visit(token.text);
         if token.kind == Kind::Quoted {
-            visit_tokens(spelling, visit);
+            visit_tokens(token.text, visit);
         }
     }
 }
 
-/// An action that is never closed ends where the next one begins.
-fn action_at(text: &[u8], start: usize) -> Action {
+/// Whether any token that [`visit_tokens`] finds passes the test.
+pub fn any_token(text: &[u8], test: impl Fn(&[u8]) -> bool) -> bool {
+    let mut found = false;
+    visit_tokens(text, &mut |token| found |= test(token));
+    found
+}
+
+/// The function or variable that a word starts with: `now` in `now.Unix`.
+pub fn head_of(word: &[u8]) -> &[u8] {
+    word.split(|byte| *byte == b'.').next().unwrap_or_default()
+}
+
+/// Whether `word` stands anywhere in `text`. Much faster than reading the actions.
+pub fn mentions(text: &[u8], word: &str) -> bool {
+    memmem::find(text, word.as_bytes()).is_some()
+}
+
+/// The action that opens at `start`. One that is never closed ends where the next one begins.
+fn action_at(text: &[u8], start: usize) -> Action<'_> {
     let (mut at, mut tokens) = (start + 2, Vec::new());
     loop {
         let rest = &text[at..];
@@ -69,7 +115,11 @@ fn action_at(text: &[u8], start: usize) -> Action {
             }
             [byte, ..] => (Some(Kind::Sign(*byte)), 1),
         };
-        tokens.extend(kind.map(|kind| Token { kind, range: at..at + length }));
+        tokens.extend(kind.map(|kind| Token {
+            kind,
+            range: at..at + length,
+            text: &rest[..length],
+        }));
         at += length;
     }
 }

@@ -6,12 +6,13 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use tierup_lang::Api;
 
-use super::actions::{Kind, actions};
+use super::actions::{actions, mentions};
 
 const FIELD: &str = ".APIVersions";
 /// How far from the field a guard's argument is looked for.
 const REACH: usize = 400;
 
+/// The APIs that a chart asks about. A guard is one such question in a template.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     /// The arguments of guards that spell them out.
@@ -23,7 +24,7 @@ pub struct Observed {
     pub in_comment: bool,
 }
 
-/// A guard can ask for either, and neither implies the other.
+/// `group/version` and `group/version/Kind`. A guard can ask for either, and neither implies the other.
 pub fn both_forms(api: &Api) -> [String; 2] {
     [api.api_version(), api.to_string()]
 }
@@ -52,7 +53,7 @@ impl Observed {
 /// Whether the line that `text` ends in is a comment, with no action in it.
 fn is_comment(text: &[u8]) -> bool {
     let line = text.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-    line.trim_ascii_start().starts_with(b"#") && memmem::find(line, b"{{").is_none()
+    line.trim_ascii_start().starts_with(b"#") && !mentions(line, "{{")
 }
 
 /// `toYaml .Capabilities`, and `.Capabilities | toJson`. Not `toString`, by which Bitnami's charts
@@ -64,8 +65,7 @@ fn prints_capabilities(text: &[u8]) -> bool {
     }
     let prints = |word: &[u8]| word.ends_with(b"Yaml") || word.ends_with(b"Json");
     actions(text).any(|action| {
-        let tokens = action.tokens.into_iter().filter(|token| token.kind != Kind::Sign(b'|'));
-        let words: Vec<_> = tokens.map(|token| &text[token.range]).collect();
+        let words: Vec<_> = action.words().filter(|word| *word != b"|").collect();
         let is_printed = |object: &[u8], function| object.ends_with(OBJECT) && prints(function);
         words.windows(2).any(|pair| is_printed(pair[0], pair[1]) || is_printed(pair[1], pair[0]))
     })

@@ -3,9 +3,9 @@
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{Action, actions, visit_tokens};
+use super::actions::{Action, actions, any_token, mentions};
 use super::files::{is_notes, is_template};
-use super::randomness::{RANDOM_PREFIXES, is_random};
+use super::randomness::calls_random;
 
 /// The fields of `.Release` that differ in an upgrade.
 const RELEASE_STATE: [&str; 3] = ["IsUpgrade", "IsInstall", "Revision"];
@@ -33,26 +33,17 @@ impl Features {
 
     pub fn scan_values(&mut self, text: &[u8]) {
         self.scan_calls(text);
-        if names_release_state(text) {
-            visit_tokens(text, &mut |token| self.release_state |= names_release_state(token));
-        }
+        self.release_state |= names_release_state(text) && any_token(text, names_release_state);
     }
 
     fn scan_calls(&mut self, text: &[u8]) {
-        let has = |name: &&str| memmem::find(text, name.as_bytes()).is_some();
-        if (!self.lookup && has(&"lookup")) || (!self.random && RANDOM_PREFIXES.iter().any(has)) {
-            visit_tokens(text, &mut |token| {
-                self.lookup |= token == b"lookup";
-                self.random |= is_random(token);
-            });
-        }
+        self.lookup = self.lookup || calls_lookup(text);
+        self.random = self.random || calls_random(text);
     }
 }
 
 pub fn calls_lookup(text: &[u8]) -> bool {
-    let mut features = Features::default();
-    features.scan_calls(text);
-    features.lookup
+    mentions(text, "lookup") && any_token(text, |token| token == b"lookup")
 }
 
 /// Whether a field of `.Release` that differs in an upgrade stands in `text` as a whole word.
@@ -68,29 +59,21 @@ fn always_reads_release_state(template: &[u8]) -> bool {
     let mut depth = 0;
     names_release_state(template)
         && actions(template).any(|action| {
-            let mut words =
-                action.tokens.into_iter().map(|token| &template[token.range]).peekable();
             let is_outermost = depth == 0;
-            depth += match words.peek().copied().unwrap_or_default() {
-                b"if" | b"range" | b"with" | b"define" | b"block" => 1,
-                b"end" => -1,
-                _ => 0,
-            };
-            is_outermost && words.any(names_release_state)
+            depth += action.nesting();
+            is_outermost && action.words().any(names_release_state)
         })
 }
 
 /// Whether an action names `.Files`, or takes a checksum of a context, which may hold them.
 pub fn reads_files(text: &[u8]) -> bool {
-    let has = |needle: &[u8]| memmem::find(text, needle).is_some();
     let reads = |action: Action| {
-        let words = || action.tokens.iter().map(|token| &text[token.range.clone()]);
         let is_context =
             |word: &[u8]| matches!(word, b"." | b"$") || word.starts_with(b".Subcharts");
-        words().any(|word| memmem::find(word, b"Files").is_some())
-            || (words().any(|word| word.ends_with(b"sum"))
-                && words().any(is_context)
-                && !words().any(|word| word == b"include"))
+        action.words().any(|word| mentions(word, "Files"))
+            || (action.words().any(|word| word.ends_with(b"sum"))
+                && action.words().any(is_context)
+                && !action.words().any(|word| word == b"include"))
     };
-    (has(b"Files") || has(b"sum")) && actions(text).any(reads)
+    (mentions(text, "Files") || mentions(text, "sum")) && actions(text).any(reads)
 }

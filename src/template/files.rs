@@ -1,12 +1,20 @@
-//! Which of a chart's files may hold a template.
+//! Which of a chart's files may hold a template, and where the documents of a file lie.
 
+use std::ops::Range;
+
+use memchr::memmem;
 use tierup_base::paths::within_own_chart;
 
 use crate::kube::Origin;
 
 /// Whether Helm runs the file as a template whose output can reach an object.
 pub fn is_template(path: &str) -> bool {
-    within_own_chart(path).starts_with("templates/") && !is_notes(path)
+    is_parsed(path) && !is_notes(path)
+}
+
+/// Whether Helm parses the file as a template, as it does `NOTES.txt` too.
+pub fn is_parsed(path: &str) -> bool {
+    within_own_chart(path).starts_with("templates/")
 }
 
 /// Whether the file is taken to hold no template, not even one for `tpl`.
@@ -14,6 +22,17 @@ pub fn is_inert(path: &str) -> bool {
     Origin::of_chart_file(path) == Origin::CrdsFolder || path.ends_with(".md")
 }
 
+/// Whether Helm only takes the file's definitions, and prints nothing of it.
+pub fn is_partial(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
+}
+
 pub(super) fn is_notes(path: &str) -> bool {
     path.ends_with("templates/NOTES.txt")
+}
+
+/// Each YAML document of a file, with the separator before it.
+pub fn document_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let ends = memmem::find_iter(text, "\n---").map(|at| at + 1).chain([text.len()]);
+    ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
 }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use memchr::memmem;
-
-use super::actions::actions;
+use super::actions::{actions, head_of, mentions};
 
 /// How a template spells the built-in kinds that always hold data.
 const DATA_KINDS: [&str; 3] =
@@ -12,29 +10,21 @@ const DATA_KINDS: [&str; 3] =
 
 /// Whether such a kind stands in a branch whose condition calls `lookup`, or reads its result.
 pub fn hides_data_behind_lookup(template: &[u8]) -> bool {
-    if memmem::find(template, b"lookup").is_none() {
+    if !mentions(template, "lookup") {
         return false;
     }
     // For each open block, whether `lookup` decides it; and the variables that hold a result.
     let (mut blocks, mut results, mut done) = (Vec::new(), BTreeSet::<&[u8]>::new(), 0);
     for action in actions(template) {
         let text = &template[done..action.range.start];
-        if blocks.contains(&true)
-            && DATA_KINDS.iter().any(|it| memmem::find(text, it.as_bytes()).is_some())
-        {
+        if blocks.contains(&true) && DATA_KINDS.iter().any(|kind| mentions(text, kind)) {
             return true;
         }
         done = action.range.end;
-        let words: Vec<_> =
-            action.tokens.iter().map(|token| &template[token.range.clone()]).collect();
-        let is_result = |word: &&[u8]| {
-            word.split(|byte| *byte == b'.')
-                .next()
-                .is_some_and(|it| it == b"lookup" || results.contains(it))
-        };
-        let looks_up = words.iter().any(is_result);
-        match words.first().copied().unwrap_or_default() {
-            b"if" | b"with" | b"range" | b"define" | b"block" => blocks.push(looks_up),
+        let looks_up =
+            action.words().map(head_of).any(|name| name == b"lookup" || results.contains(name));
+        match action.words().next().unwrap_or_default() {
+            _ if action.nesting() > 0 => blocks.push(looks_up),
             b"else" => blocks.last_mut().into_iter().for_each(|block| *block |= looks_up),
             b"end" => _ = blocks.pop(),
             variable @ [b'$', _, ..] if looks_up => _ = results.insert(variable),

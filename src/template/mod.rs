@@ -8,10 +8,13 @@ mod hidden_data;
 mod randomness;
 mod stand_ins;
 
-pub use actions::{actions, edited, visit_tokens};
+pub use actions::{
+    Action, Kind, Token, actions, any_token, edited, head_of, mentions, nested_actions,
+    visit_tokens,
+};
 pub use capabilities::{Observed, both_forms};
 pub use features::{Features, calls_lookup, names_release_state, reads_files};
-pub use files::{is_inert, is_template};
+pub use files::{document_ranges, is_inert, is_parsed, is_partial, is_template};
 pub use hidden_data::hides_data_behind_lookup;
 pub use randomness::{STEADY, STEADY_HELPERS, calls_unstable_function, is_random};
 pub use stand_ins::{StandIn, rewrite_calls};

@@ -1,52 +1,40 @@
 //! The template functions that make two renders of one chart differ, and steady stand-ins for them.
 
-use super::actions::visit_tokens;
+use super::actions::{any_token, mentions};
 use super::stand_ins::{StandIn, stand_in_for};
 
 /// Each stand-in gives a result of the function's type that follows from its arguments.
 pub const STEADY: [StandIn; 11] = [
-    StandIn { names: "now", function: "(toDate `2006-01-02` `2020-02-03`)", then: "" },
-    StandIn {
-        names: "uuidv4",
-        function: "(print `a0000000-0000-4000-8000-000000000000`)",
-        then: "",
-    },
-    StandIn {
-        names: "randAlpha randAlphaNum randAscii",
-        function: "list `a`",
-        then: " | include `tierup.repeat`",
-    },
-    StandIn { names: "randNumeric", function: "list `1`", then: " | include `tierup.repeat`" },
-    StandIn {
-        names: "randBytes",
-        function: "list `a`",
-        then: " | include `tierup.repeat` | b64enc",
-    },
-    StandIn { names: "randInt", function: "min", then: " | int" },
-    StandIn { names: "shuffle", function: "toString", then: "" },
-    StandIn { names: "keys", function: "keys", then: " | sortAlpha" },
-    StandIn {
-        names: "values",
-        function: "list",
-        then: " | include `tierup.values` | mustFromJson",
-    },
-    StandIn {
-        names: "ago bcrypt decryptAES encryptAES genPrivateKey htpasswd",
-        function: "list",
-        then: " | include `tierup.hash`",
-    },
-    StandIn {
-        names: "buildCustomCert genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey \
+    stand_in("now", "(toDate `2006-01-02` `2020-02-03`)", ""),
+    stand_in("uuidv4", "(print `a0000000-0000-4000-8000-000000000000`)", ""),
+    stand_in("randAlpha randAlphaNum randAscii", "list `a`", " | include `tierup.repeat`"),
+    stand_in("randNumeric", "list `1`", " | include `tierup.repeat`"),
+    stand_in("randBytes", "list `a`", " | include `tierup.repeat` | b64enc"),
+    stand_in("randInt", "min", " | int"),
+    stand_in("shuffle", "toString", ""),
+    stand_in("keys", "keys", " | sortAlpha"),
+    stand_in("values", "list", " | include `tierup.values` | mustFromJson"),
+    stand_in(
+        "ago bcrypt decryptAES encryptAES genPrivateKey htpasswd",
+        "list",
+        " | include `tierup.hash`",
+    ),
+    stand_in(
+        "buildCustomCert genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey \
             genSignedCert genSignedCertWithKey",
-        function: "list",
-        then: " | include `tierup.certificate` | mustFromJson",
-    },
+        "list",
+        " | include `tierup.certificate` | mustFromJson",
+    ),
 ];
+
+const fn stand_in(names: &'static str, function: &'static str, then: &'static str) -> StandIn {
+    StandIn { names, function, then }
+}
 
 /// The templates that those stand-ins include.
 pub const STEADY_HELPERS: &str = include_str!("randomness.tpl");
 
-pub(super) const RANDOM_PREFIXES: [&str; 3] = ["rand", "uuidv4", "now"];
+const RANDOM_PREFIXES: [&str; 3] = ["rand", "uuidv4", "now"];
 
 /// These tell the present time when their argument is not one.
 const DATE_FUNCTIONS: [&str; 6] =
@@ -58,14 +46,14 @@ pub fn is_random(word: &[u8]) -> bool {
     RANDOM_PREFIXES.iter().any(is_call) && stand_in_for(word, &STEADY).is_some()
 }
 
+pub(super) fn calls_random(text: &[u8]) -> bool {
+    RANDOM_PREFIXES.iter().any(|name| mentions(text, name)) && any_token(text, is_random)
+}
+
 /// Whether two runs of this text could differ.
 pub fn calls_unstable_function(text: &[u8]) -> bool {
-    let mut found = false;
-    visit_tokens(text, &mut |token| {
-        found |= stand_in_for(token, &STEADY).is_some()
-            || DATE_FUNCTIONS.iter().any(|name| name.as_bytes() == token);
-    });
-    found
+    let is_date = |token: &[u8]| DATE_FUNCTIONS.iter().any(|name| name.as_bytes() == token);
+    any_token(text, |token| stand_in_for(token, &STEADY).is_some() || is_date(token))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Gives template functions stand-ins, by rewriting their calls.
 
-use super::actions::{Kind, Token, actions, edited};
+use super::actions::{Kind, Token, actions, edited, head_of};
 
 /// Turns the call `NAME ARGUMENTS` into `FUNCTION ARGUMENTS THEN`. Strings in both are in backquotes.
 pub struct StandIn {
@@ -12,24 +12,23 @@ pub struct StandIn {
 
 /// The stand-in for the function that a word calls, and the length of its name: `now.Unix` calls `now`.
 pub fn stand_in_for<'a>(word: &[u8], stand_ins: &'a [StandIn]) -> Option<(&'a StandIn, usize)> {
-    let name = word.split(|byte| *byte == b'.').next()?;
+    let name = head_of(word);
     name.first().filter(|first| first.is_ascii_lowercase())?;
     let covers = |it: &&StandIn| it.names.split(' ').any(|other| other.as_bytes() == name);
     Some((stand_ins.iter().find(covers)?, name.len()))
 }
 
+/// `text` with each call rewritten, or `None` if it has none.
 /// `quote` is the one that can stand in `text`, which may be a string that holds a template.
 pub fn rewrite_calls(text: &[u8], stand_ins: &[StandIn], quote: &str) -> Option<Vec<u8>> {
     let spell = |code: &str| code.replace('`', quote).into_bytes();
     let mut edits = Vec::new();
     for action in actions(text) {
-        for (position, Token { kind, range }) in action.tokens.iter().enumerate() {
-            let spelling = &text[range.clone()];
+        for (position, Token { kind, range, text: spelling }) in action.tokens.iter().enumerate() {
             if *kind == Kind::Quoted {
                 let quote = if spelling.starts_with(b"`") { "\"" } else { quote };
-                edits.extend(
-                    rewrite_calls(spelling, stand_ins, quote).map(|it| (range.clone(), it)),
-                );
+                let rewritten = rewrite_calls(spelling, stand_ins, quote);
+                edits.extend(rewritten.map(|text| (range.clone(), text)));
             } else if let Some((stand_in, length)) = stand_in_for(spelling, stand_ins) {
                 let end = command_end(&action.tokens[position..]);
                 edits.push((range.start..range.start + length, spell(stand_in.function)));
