@@ -2,14 +2,15 @@
 
 use tierup_lang::{Result, yaml};
 
+use super::matches::parse;
 use super::patcher::{Patcher, Trace};
-use super::survey::parse;
+use crate::template::document_ranges;
 
-/// Documents that no patch selects keep their bytes. `None` if no object is left, since Helm
-/// refuses such a file.
+/// The patched file. Documents that no patch selects keep their bytes.
+/// `None` if no object is left, since Helm refuses such a file.
 pub fn edit(text: &str, path: &str, patcher: Patcher) -> Result<Option<String>> {
     let mut edited = String::new();
-    for document in documents(text) {
+    for document in document_ranges(text.as_bytes()).map(|range| &text[range]) {
         let mut trace = Trace::default();
         let mut objects = Vec::new();
         if patcher.may_change(document) {
@@ -23,12 +24,6 @@ pub fn edit(text: &str, path: &str, patcher: Patcher) -> Result<Option<String>> 
         }
     }
     Ok((!edited.lines().all(is_preamble)).then_some(edited))
-}
-
-/// Each with the separator before it.
-fn documents(text: &str) -> impl Iterator<Item = &str> {
-    let ends = text.match_indices("\n---").map(|(at, _)| at + 1).chain([text.len()]);
-    ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]))
 }
 
 fn is_preamble(line: &str) -> bool {

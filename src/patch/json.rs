@@ -1,19 +1,18 @@
-//! What a JSON patch (RFC 6902) means.
+//! What a JSON patch (RFC 6902) means. `lang` has checked that each operation has the keys that it takes.
 
 use tierup_lang::{Diagnostic, Map, Value};
 
-use super::step::{Action, Segment, Step};
+use super::step::{Edit, PatchStep, Segment, printed};
+use crate::text::prefixed;
 
-const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
-
-pub fn compile(operations: &[Value]) -> Result<Vec<Step>, Diagnostic> {
+pub fn compile(operations: &[Value]) -> Result<Vec<PatchStep>, Diagnostic> {
     let mut steps = Vec::new();
     for (position, operation) in operations.iter().enumerate() {
-        let compiled = steps_of(operation).map_err(|mut fault| {
-            fault.message = format!("step {}: {}", position + 1, fault.message);
-            fault
-        })?;
-        steps.extend(compiled.into_iter().map(|step| Step { operation: Some(position), ..step }));
+        let compiled = steps_of(operation)
+            .map_err(|error| prefixed(format!("step {}", position + 1), error))?;
+        steps.extend(
+            compiled.into_iter().map(|step| PatchStep { operation: Some(position), ..step }),
+        );
     }
     Ok(steps)
 }
@@ -24,50 +23,60 @@ pub fn name_step(operations: &[Value], position: usize) -> String {
     format!("step {} (`{} {}`)", position + 1, field("op"), field("path"))
 }
 
-fn steps_of(operation: &Value) -> Result<Vec<Step>, Diagnostic> {
+fn steps_of(operation: &Value) -> Result<Vec<PatchStep>, Diagnostic> {
     let path = pointer(operation, "path")?;
-    let value = || operation.get("value").cloned().ok_or(Diagnostic::error("`value` is missing"));
+    let value = operation["value"].clone();
     let mut steps = Vec::new();
-    let action = match operation["op"].as_str().unwrap_or_default() {
-        "add" => Action::Add { value: value()? },
-        "remove" => Action::Remove,
-        "replace" => Action::Replace { value: value()? },
-        "test" => Action::Test { value: value()? },
+    let edit = match operation["op"].as_str().unwrap_or_default() {
+        "add" => Edit::Add { value },
+        "remove" => Edit::Remove,
+        "replace" => Edit::Replace { value },
+        "test" => Edit::Test { value },
         name @ ("copy" | "move") => {
             let from = pointer(operation, "from")?;
-            steps.push(Step::new(&from, Action::Take));
+            steps.push(PatchStep::new(&from, Edit::Take));
             if name == "move" {
                 if path.len() > from.len() && path.starts_with(&from) {
                     return Err(Diagnostic::error("a value cannot move into itself"));
                 }
-                steps.push(Step::new(&from, Action::Remove));
+                steps.push(PatchStep::new(&from, Edit::Remove));
             }
-            Action::AddTaken
+            Edit::AddTaken
         }
-        other => {
-            let message = format!("`op` must be one of {}", OPERATIONS.join(", "));
-            return Err(Diagnostic::error(message).suggest(other, OPERATIONS));
-        }
+        other => unreachable!("`lang` accepts no operation `{other}`"),
     };
     // kustomize annotates every object while it works, so patches written for it count on the map.
     let annotations = ["metadata".into(), "annotations".into()];
-    let adds = matches!(action, Action::Add { .. } | Action::AddTaken);
+    let adds = matches!(edit, Edit::Add { .. } | Edit::AddTaken);
     if adds && path.len() == 3 && path.starts_with(&annotations) {
-        steps.push(Step::new(&annotations, Action::Ensure { value: Map::new().into() }));
+        steps.push(PatchStep::new(&annotations, Edit::Ensure { value: Map::new().into() }));
     }
-    steps.push(Step::new(&path, action));
+    steps.push(PatchStep::new(&path, edit));
     Ok(steps)
 }
 
 fn pointer(operation: &Value, field: &str) -> Result<Vec<Segment>, Diagnostic> {
-    let is_pointer = |text: &&str| {
-        (text.is_empty() || text.starts_with('/'))
-            && text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']))
-    };
-    let text = operation[field].as_str().filter(is_pointer).ok_or_else(|| {
-        Diagnostic::error(format!("`{field}` must be a JSON pointer, such as `/spec/replicas`"))
-            .help("inside a key, write `/` as `~1` and `~` as `~0`")
-    })?;
+    let text = operation[field].as_str().unwrap_or_default();
+    if !text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1'])) {
+        let message = format!("`{field}` must be a JSON pointer, such as `/spec/replicas`");
+        return Err(
+            Diagnostic::error(message).help("inside a key, write `/` as `~1` and `~` as `~0`")
+        );
+    }
     let keys = text.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
     Ok(keys.map(|key| Segment::Key(key.into())).collect())
+}
+
+/// The steps of a patch that changes a checksum. It reads as `add`, but appends to the annotation.
+pub fn appending(steps: Vec<PatchStep>) -> Vec<PatchStep> {
+    let mut appending = Vec::new();
+    for PatchStep { path, edit, .. } in steps {
+        let Edit::Add { value } = edit else { continue };
+        for length in path.len().saturating_sub(2)..path.len() {
+            let ensure = Edit::Ensure { value: Map::new().into() };
+            appending.push(PatchStep::new(&path[..length], ensure));
+        }
+        appending.push(PatchStep::new(&path, Edit::Append { text: printed(&value) }));
+    }
+    appending
 }

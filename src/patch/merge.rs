@@ -2,18 +2,17 @@
 
 use tierup_lang::{Diagnostic, Map, Value};
 
-use super::step::{Action, Segment, Step, describe};
+use super::step::{Edit, PatchStep, Segment, describe, is_scalar};
 use crate::kube::Schema;
+use crate::text::descendants;
 
 const DIRECTIVE: &str = "$patch";
 /// Written by kubectl into the patches that it computes. kustomize would copy them into the object.
 const KUBECTL_DIRECTIVES: [&str; 3] =
     ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"];
-/// They name the object, so a merge patch may repeat them and never changes them.
+/// The fields that name an object, so a merge patch may repeat them and never changes them.
 pub const IDENTITY: [&[&str]; 4] =
     [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
-
-type Outcome<T = ()> = Result<T, Diagnostic>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Directive {
@@ -22,13 +21,13 @@ enum Directive {
     Delete,
 }
 
-pub fn compile(patch: &Value, schema: Schema) -> Outcome<Vec<Step>> {
+pub fn compile(patch: &Value, schema: Schema) -> Result<Vec<PatchStep>, Diagnostic> {
     let mut compiler = Compiler::default();
     match compiler.directive(patch)? {
-        Directive::Delete => compiler.emit(Action::Remove),
+        Directive::Delete => compiler.emit(Edit::Remove),
         Directive::Merge => compiler.fields(patch, schema)?,
         Directive::Replace => {
-            compiler.emit(Action::Keep { keys: &["apiVersion", "kind", "metadata"] });
+            compiler.emit(Edit::Keep { keys: &["apiVersion", "kind", "metadata"] });
             compiler.at("metadata".into(), Compiler::clear_metadata);
             compiler.fields(patch, schema)?;
         }
@@ -39,19 +38,19 @@ pub fn compile(patch: &Value, schema: Schema) -> Outcome<Vec<Step>> {
 #[derive(Default)]
 struct Compiler {
     path: Vec<Segment>,
-    steps: Vec<Step>,
+    steps: Vec<PatchStep>,
 }
 
 impl Compiler {
-    fn emit(&mut self, action: Action) {
-        self.steps.push(Step::new(&self.path, action));
+    fn emit(&mut self, action: Edit) {
+        self.steps.push(PatchStep::new(&self.path, action));
     }
 
     fn at<T>(&mut self, segment: Segment, compile: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(segment);
-        let outcome = compile(self);
+        let result = compile(self);
         self.path.pop();
-        outcome
+        result
     }
 
     fn is_at(&self, keys: &[&str]) -> bool {
@@ -59,66 +58,66 @@ impl Compiler {
             && self.path.iter().zip(keys).all(|(segment, key)| *segment == Segment::from(*key))
     }
 
-    fn fault(&self, cause: &str) -> Diagnostic {
+    fn error(&self, cause: &str) -> Diagnostic {
         Diagnostic::error(format!("at {}, {cause}", describe(&self.path)))
     }
 
     fn clear_metadata(&mut self) {
-        self.emit(Action::Keep { keys: &["name", "namespace"] });
+        self.emit(Edit::Keep { keys: &["name", "namespace"] });
     }
 
-    fn directive(&self, patch: &Value) -> Outcome<Directive> {
+    fn directive(&self, patch: &Value) -> Result<Directive, Diagnostic> {
         match patch.get(DIRECTIVE).map(Value::as_str) {
             None | Some(Some("merge")) => Ok(Directive::Merge),
             Some(Some("replace")) => Ok(Directive::Replace),
             Some(Some("delete")) => Ok(Directive::Delete),
-            Some(_) => Err(self.fault("`$patch` must be `merge`, `replace` or `delete`")),
+            Some(_) => Err(self.error("`$patch` must be `merge`, `replace` or `delete`")),
         }
     }
 
-    fn fields(&mut self, patch: &Value, schema: Schema) -> Outcome {
+    fn fields(&mut self, patch: &Value, schema: Schema) -> Result<(), Diagnostic> {
         for (key, value) in patch.entries().filter(|(key, _)| &***key != DIRECTIVE) {
             if KUBECTL_DIRECTIVES.iter().any(|directive| key.starts_with(directive)) {
-                let fault = self.fault(&format!("`{key}` is not supported"));
-                return Err(fault.help("use `$patch: replace`, or a JSON patch"));
+                let error = self.error(&format!("`{key}` is not supported"));
+                return Err(error.help("use `$patch: replace`, or a JSON patch"));
             }
             self.at(Segment::Key(key.clone()), |this| this.value(value, schema.field(key)))?;
         }
         Ok(())
     }
 
-    fn value(&mut self, patch: &Value, schema: Schema) -> Outcome {
+    fn value(&mut self, patch: &Value, schema: Schema) -> Result<(), Diagnostic> {
         match patch {
             _ if IDENTITY.iter().any(|keys| self.is_at(keys)) => {}
-            Value::Null => self.emit(Action::Discard),
+            Value::Null => self.emit(Edit::Discard),
             Value::List(items) => self.list(items, schema)?,
             Value::Map(_) => {
                 let value = Map::new().into();
                 match self.directive(patch)? {
                     Directive::Delete => return self.value(&Value::Null, schema),
                     Directive::Replace if self.is_at(&["metadata"]) => self.clear_metadata(),
-                    Directive::Replace => self.emit(Action::Set { value }),
-                    Directive::Merge => self.emit(Action::Ensure { value }),
+                    Directive::Replace => self.emit(Edit::Set { value }),
+                    Directive::Merge => self.emit(Edit::Ensure { value }),
                 }
                 self.fields(patch, schema)?;
             }
-            scalar => self.emit(Action::Set { value: scalar.clone() }),
+            scalar => self.emit(Edit::Set { value: scalar.clone() }),
         }
         Ok(())
     }
 
-    fn list(&mut self, items: &[Value], schema: Schema) -> Outcome {
+    fn list(&mut self, items: &[Value], schema: Schema) -> Result<(), Diagnostic> {
         let is_for_list = |item: &&Value| item.entries().map(|(key, _)| &**key).eq([DIRECTIVE]);
         let (directives, items): (Vec<_>, Vec<_>) = items.iter().partition(is_for_list);
         let value = Value::List(Default::default());
         match self.directive(directives.first().unwrap_or(&&Value::Null))? {
             Directive::Delete => return self.value(&Value::Null, schema),
-            Directive::Merge if schema.merges() => self.emit(Action::Ensure { value }),
-            Directive::Replace if schema.merges() => self.emit(Action::Set { value }),
+            Directive::Merge if schema.merges() => self.emit(Edit::Ensure { value }),
+            Directive::Replace if schema.merges() => self.emit(Edit::Set { value }),
             Directive::Merge if !directives.is_empty() => return Err(self.no_merge_key()),
             _ if items.iter().copied().any(holds_directive) => return Err(self.no_merge_key()),
             _ => {
-                self.emit(Action::Set { value: Value::list(items.into_iter().cloned()) });
+                self.emit(Edit::Set { value: Value::list(items.into_iter().cloned()) });
                 return Ok(());
             }
         }
@@ -126,13 +125,13 @@ impl Compiler {
     }
 
     fn no_merge_key(&self) -> Diagnostic {
-        self.fault("`$patch` cannot be used: the list has no merge key and is replaced whole")
+        self.error("`$patch` cannot be used: the list has no merge key and is replaced whole")
             .help("write the whole list, or change one item with a JSON patch")
     }
 
-    /// kustomize puts the patch's items first. Where a second key is in use, such as `protocol`,
-    /// only the new ones go there.
-    fn items(&mut self, items: &[&Value], schema: Schema) -> Outcome {
+    /// Merges items by their keys. kustomize puts the patch's items first, but where a second key
+    /// such as `protocol` is in use, only the new ones go there.
+    fn items(&mut self, items: &[&Value], schema: Schema) -> Result<(), Diagnostic> {
         let unless = schema.keys().get(1).copied();
         let moves = !unless.is_some_and(|key| items.iter().any(|item| !item[key].is_null()));
         let mut seen = Vec::new();
@@ -140,18 +139,18 @@ impl Compiler {
             let key = self.key_of(item, schema)?;
             if seen.contains(&key) && key.as_map().is_some() {
                 self.path.push(Segment::Item { item: key });
-                return Err(self.fault("the patch lists one item twice").help("join the two"));
+                return Err(self.error("the patch lists one item twice").help("join the two"));
             }
             seen.push(key.clone());
             self.at(Segment::Item { item: key.clone() }, |this| {
                 let directive = this.directive(item)?;
                 if directive == Directive::Delete {
-                    this.emit(Action::Discard);
+                    this.emit(Edit::Discard);
                     return Ok(());
                 }
-                this.emit(Action::Raise { create: true, moves, unless });
+                this.emit(Edit::Raise { create: true, moves, unless });
                 if directive == Directive::Replace {
-                    this.emit(Action::Replace { value: key });
+                    this.emit(Edit::Replace { value: key });
                 }
                 this.fields(item, schema)
             })?;
@@ -159,26 +158,21 @@ impl Compiler {
         Ok(())
     }
 
-    fn key_of(&self, item: &Value, schema: Schema) -> Outcome<Value> {
+    fn key_of(&self, item: &Value, schema: Schema) -> Result<Value, Diagnostic> {
         match schema.keys().first() {
             None if is_scalar(item) => Ok(item.clone()),
-            None => Err(self.fault("each item must be a string")),
+            None => Err(self.error("each item must be a string")),
             Some(main) if is_scalar(&item[main]) => {
                 let given = schema.keys().iter().filter(|key| is_scalar(&item[key]));
                 Ok(Value::map(given.map(|key| (*key, item[key].clone()))))
             }
             Some(main) => Err(self
-                .fault(&format!("an item has no `{main}`, by which this list is merged"))
+                .error(&format!("an item has no `{main}`, by which this list is merged"))
                 .help(format!("give each item its `{main}`"))),
         }
     }
 }
 
-pub fn is_scalar(value: &Value) -> bool {
-    !matches!(value, Value::Null | Value::List(_) | Value::Map(_))
-}
-
 fn holds_directive(value: &Value) -> bool {
-    value.items().iter().any(holds_directive)
-        || value.entries().any(|(key, inner)| &**key == DIRECTIVE || holds_directive(inner))
+    descendants(value).iter().any(|inner| inner.get(DIRECTIVE).is_some())
 }

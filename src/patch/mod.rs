@@ -3,10 +3,10 @@
 //! A patch is compiled to plain steps. They run here on a render, which finds the targets and the
 //! mistakes, and again at install time, in a wrapper around each template that yields a target.
 
-mod actions;
 mod checksums;
 mod crds;
 mod json;
+mod matches;
 mod merge;
 mod patcher;
 mod proof;
@@ -14,19 +14,21 @@ mod run;
 mod select;
 mod sources;
 mod step;
-mod survey;
+#[cfg(test)]
+mod tests;
 mod unseen;
 mod upgrade;
 mod wrapper;
 
-use tierup_lang::{Diagnostic, Error, Patch, Result, Spanned, Value};
+use tierup_lang::{Error, Patch, Result, Spanned, Value};
 use tierup_registry::Chart;
 
-use crate::kube::Document;
+use crate::kube::{Document, open_list};
+use crate::text::prefixed;
 pub use checksums::{CHECKSUM_SUFFIX, is_restart};
+use matches::Matches;
 use patcher::{Patcher, Trace};
 pub use select::may_select_crds;
-use survey::Survey;
 
 #[derive(Debug)]
 pub struct Patched {
@@ -35,6 +37,7 @@ pub struct Patched {
     pub documents: Vec<Document>,
 }
 
+/// Builds the patched chart, and proves that it renders what the patches mean.
 /// `render` is `helm template --include-crds` with the release's values. It is called twice, and
 /// up to eight times where a checksum may cover a target, or where targets differ on upgrade or from
 /// one render to the next.
@@ -51,44 +54,45 @@ pub fn apply(
     }
     let patches = &[patches, &checksums::patches(chart, &documents, patcher, render)].concat();
     let patcher = patcher.with_checksums(patches);
-    let install = Survey::of(documents, patcher)?;
-    let wrap = |rules: &survey::Rules| {
-        let mut rules = rules.clone();
+    let install = Matches::of(documents, patcher)?;
+    let wrap = |mut rules| {
         unseen::add_rules(&mut rules, chart, &install.documents, patcher);
-        wrapper::wrap(chart, &rules, patcher)
+        wrapper::wrap(chart, rules, patcher)
     };
 
-    let mut surveys = vec![&install];
-    let mut rules = survey::rules(chart, &surveys);
+    let mut renders = vec![&install];
+    let mut rules = matches::rules(chart, &renders);
     let mut upgrade = None;
     // Some charts cannot render an upgrade without a cluster. Their wrappers still check it there.
-    if upgrade::may_matter(chart, patches, survey::matched(&rules).len() == patches.len())
+    if upgrade::may_matter(chart, patches, matches::matched(&rules).len() == patches.len())
         && let Ok(documents) = render(&upgrade::pretend(chart))
     {
-        upgrade = Some(Survey::of(documents, patcher).map_err(on_upgrade)?);
-        surveys.extend(&upgrade);
-        rules = survey::rules(chart, &surveys);
+        upgrade = Some(Matches::of(documents, patcher).map_err(on_upgrade)?);
+        renders.extend(&upgrade);
+        rules = matches::rules(chart, &renders);
     }
-    patcher.require_matches(&survey::matched(&rules), || install.objects())?;
+    // An object that cannot be read is no candidate for a suggestion.
+    let objects = install.documents.iter().flat_map(Document::objects).flatten();
+    patcher.require_matches(&matches::matched(&rules), objects)?;
 
-    let mut wrapped = wrap(&rules)?;
-    let mut rendered = render(&wrapped.witness);
+    let mut wrapped = wrap(rules)?;
+    let mut rendered = render(&wrapped.traced_chart);
     if rendered.is_err() {
         // A key that the steps rely on may be random. Another render tells which.
-        let again = Survey::of(render(chart)?, patcher)?;
-        surveys.push(&again);
-        rules = survey::rules(chart, &surveys);
-        wrapped = wrap(&rules)?;
-        rendered = render(&wrapped.witness);
+        let again = Matches::of(render(chart)?, patcher)?;
+        renders.push(&again);
+        wrapped = wrap(matches::rules(chart, &renders))?;
+        rendered = render(&wrapped.traced_chart);
     }
 
-    let prove = |rendered: Result<_>, plain: &Survey| {
+    let prove = |rendered: Result<_>, plain| {
+        let rendered = rendered.map_err(|error| patcher.blame(0..patches.len(), error));
         let proved = rendered.and_then(|found| proof::check(found, plain, &wrapped, patcher));
-        proved.map_err(|error| error.map(|fault| unfaithful(fault, &rules, patches)))
+        proved.map_err(|error| error.map(|it| prefixed("cannot patch the chart faithfully", it)))
     };
     let documents = prove(rendered, &install)?;
     if let Some(upgrade) = &upgrade {
-        prove(render(&upgrade::pretend(&wrapped.witness)), upgrade).map_err(on_upgrade)?;
+        prove(render(&upgrade::pretend(&wrapped.traced_chart)), upgrade).map_err(on_upgrade)?;
     }
     Ok(Patched { chart: wrapped.chart, documents })
 }
@@ -102,28 +106,11 @@ pub fn apply_to_objects(
     let patcher = Patcher::new(namespace, patches)?;
     let mut trace = Trace::default();
     let patched = patcher.documents(objects.clone(), &mut trace)?;
-    patcher.require_matches(&trace.hits.iter().map(|hit| hit.aim.patch).collect(), || objects)?;
+    let matched = trace.hits.iter().map(|hit| hit.target.patch).collect();
+    patcher.require_matches(&matched, objects.into_iter().flat_map(open_list))?;
     Ok(patched)
 }
 
 fn on_upgrade(error: Error) -> Error {
-    error.map(|fault| fault.note("this is what the chart renders on upgrade"))
-}
-
-/// Points at the patches of the template that the fault names, or else at all of them.
-fn unfaithful(
-    mut fault: Diagnostic,
-    rules: &survey::Rules,
-    patches: &[Spanned<Patch>],
-) -> Diagnostic {
-    let named = rules.iter().filter(|(source, _)| fault.message.contains(&***source));
-    let mut blamed: Vec<_> =
-        named.flat_map(|(_, rules)| rules.keys()).map(|aim| aim.patch).collect();
-    if blamed.is_empty() {
-        blamed.extend(0..patches.len());
-    }
-    blamed.dedup();
-    fault.message = format!("cannot patch the chart faithfully: {}", fault.message);
-    fault.labels.clear();
-    blamed.into_iter().fold(fault, |fault, position| fault.at(&patches[position].span))
+    error.map(|error| error.note("this is what the chart renders on upgrade"))
 }

@@ -4,11 +4,8 @@ use std::sync::Arc;
 
 use tierup_lang::{Diagnostic, Value};
 
-use super::merge::is_scalar;
-use super::step::{Action, Segment, Step, describe};
+use super::step::{Edit, PatchStep, Segment, describe, is_scalar};
 use crate::kube::Schema;
-
-type Outcome<T = ()> = Result<T, Diagnostic>;
 
 /// The object sits under this key of a map, so that its root is edited like any other place.
 const ROOT: &str = "object";
@@ -37,12 +34,12 @@ impl Runner {
         self.holder.get(ROOT).cloned()
     }
 
-    /// Gives the step back with what it relied on here: list items by key, and that they exist.
-    pub fn run(&mut self, step: &Step) -> Outcome<Step> {
+    /// Runs a step, and gives it back with what it relied on: list items by key, and that they exist.
+    pub fn run(&mut self, step: &PatchStep) -> Result<PatchStep, Diagnostic> {
         let mut exact = step.clone();
         let (mut parent, mut slot) = (&mut self.holder, Slot::Key(ROOT.into()));
         let mut schema = self.schema;
-        let inserts = matches!(step.action, Action::Add { .. } | Action::AddTaken);
+        let inserts = matches!(step.edit, Edit::Add { .. } | Edit::AddTaken);
         for (depth, segment) in step.path.iter().enumerate() {
             let above = &step.path[..depth];
             if slot.get(parent).is_none() {
@@ -52,11 +49,9 @@ impl Runner {
             slot = Slot::find(parent, segment, above, schema)?;
             match (&slot, segment) {
                 (Slot::Key(key), _) => schema = schema.field(key),
+                (Slot::Position(_), _) if inserts && depth + 1 == step.path.len() => {}
                 (Slot::Position(position), Segment::Key(_)) => {
-                    let is_gap = inserts && depth + 1 == step.path.len();
-                    if let Some(item) =
-                        key_at(parent.items(), *position, schema).filter(|_| !is_gap)
-                    {
+                    if let Some(item) = key_at(parent.items(), *position, schema) {
                         exact.path[depth] = Segment::Item { item };
                     }
                 }
@@ -66,52 +61,51 @@ impl Runner {
 
         let current = slot.get(parent);
         let required = || current.ok_or_else(|| absent(&step.path, parent));
-        match &step.action {
-            Action::Add { value } => slot.insert(parent, value.clone()),
-            Action::AddTaken => slot.insert(parent, self.taken.clone()),
-            Action::Take => self.taken = required()?.clone(),
-            Action::Replace { value } => {
-                required()?;
+        match &step.edit {
+            Edit::Add { value } => slot.insert(parent, value.clone()),
+            Edit::AddTaken => slot.insert(parent, self.taken.clone()),
+            Edit::Take => self.taken = required()?.clone(),
+            Edit::Replace { .. } | Edit::Remove if current.is_none() => {
+                return Err(absent(&step.path, parent));
+            }
+            Edit::Replace { value } => {
                 slot.remove(parent);
                 slot.insert(parent, value.clone());
             }
-            Action::Remove => {
-                required()?;
-                slot.remove(parent);
-            }
-            Action::Discard => slot.remove(parent),
-            Action::Test { value } => {
+            Edit::Remove | Edit::Discard => slot.remove(parent),
+            Edit::Test { value } => {
                 if required()? != value {
-                    return Err(fault(&step.path, "has another value"));
+                    return Err(error_at(&step.path, "has another value"));
                 }
             }
-            Action::Set { value } | Action::Ensure { value } => {
+            Edit::Set { value } | Edit::Ensure { value } => {
                 let current = current.filter(|current| !current.is_null());
                 if let Some(current) = current.filter(|current| shape(current) != shape(value)) {
-                    let (has, gives) = (shape(current), shape(value));
-                    return Err(fault(&step.path, &format!("is {has}, but the patch has {gives}"))
-                        .help("to change its type, use a JSON patch"));
+                    let cause =
+                        format!("is {}, but the patch has {}", shape(current), shape(value));
+                    let error = error_at(&step.path, &cause);
+                    return Err(error.help("to change its type, use a JSON patch"));
                 }
-                if current.is_none() || matches!(step.action, Action::Set { .. }) {
+                if current.is_none() || matches!(step.edit, Edit::Set { .. }) {
                     slot.insert(parent, value.clone());
                 }
             }
-            Action::Append { text } => {
+            Edit::Append { text } => {
                 let start = current.and_then(Value::as_str).unwrap_or_default();
                 let joined = format!("{start}{text}");
                 slot.insert(parent, joined.into());
             }
-            Action::Keep { keys } => {
+            Edit::Keep { keys } => {
                 let kept = required()?.entries().filter(|(key, _)| keys.contains(&&***key));
                 let kept = Value::map(kept.map(|(key, value)| (key.clone(), value.clone())));
                 slot.insert(parent, kept);
             }
-            &Action::Raise { moves, unless, .. } => {
+            &Edit::Raise { moves, unless, .. } => {
                 let Some(Segment::Item { item: key }) = step.path.last() else {
                     unreachable!("only list items are raised");
                 };
                 let create = current.is_none() || is_scalar(key);
-                exact.action = Action::Raise { create, moves, unless };
+                exact.edit = Edit::Raise { create, moves, unless };
                 let in_use = |field| parent.items().iter().any(|item| !item[field].is_null());
                 if current.is_none() || (moves && !unless.is_some_and(in_use)) {
                     let item = current.unwrap_or(key).clone();
@@ -125,7 +119,12 @@ impl Runner {
 }
 
 impl Slot {
-    fn find(parent: &Value, segment: &Segment, above: &[Segment], schema: Schema) -> Outcome<Self> {
+    fn find(
+        parent: &Value,
+        segment: &Segment,
+        above: &[Segment],
+        schema: Schema,
+    ) -> Result<Self, Diagnostic> {
         match (parent, segment) {
             (Value::Map(_), Segment::Key(key)) => Ok(Self::Key(key.clone())),
             (Value::List(items), Segment::Key(key)) => {
@@ -142,13 +141,13 @@ impl Slot {
                 _ => {
                     let missing = schema.keys().iter().find(|key| item.get(key).is_none());
                     let path = [above, std::slice::from_ref(segment)].concat();
-                    Err(fault(&path, "matches several items").help(match missing {
+                    Err(error_at(&path, "matches several items").help(match missing {
                         Some(key) => format!("add `{key}` to the patch's item"),
                         None => "use a JSON patch, which takes a position".into(),
                     }))
                 }
             },
-            _ => Err(fault(above, &format!("is {}", shape(parent)))),
+            _ => Err(error_at(above, &format!("is {}", shape(parent)))),
         }
     }
 
@@ -170,9 +169,7 @@ impl Slot {
 
     fn insert(&self, parent: &mut Value, value: Value) {
         match (self, parent) {
-            (Self::Key(key), Value::Map(map)) => {
-                drop(Arc::make_mut(map).insert(key.clone(), value))
-            }
+            (Self::Key(key), Value::Map(map)) => _ = Arc::make_mut(map).insert(key.clone(), value),
             (Self::Position(at), Value::List(items)) => Arc::make_mut(items).insert(*at, value),
             _ => {}
         }
@@ -223,16 +220,16 @@ fn shape(value: &Value) -> &'static str {
     }
 }
 
-fn fault(path: &[Segment], cause: &str) -> Diagnostic {
+fn error_at(path: &[Segment], cause: &str) -> Diagnostic {
     Diagnostic::error(format!("{} {cause}", describe(path)))
 }
 
 fn no_position(list: &[Segment], position: &str, length: usize) -> Diagnostic {
-    fault(list, &format!("is a list of length {length}, with no position `{position}`"))
+    error_at(list, &format!("is a list of length {length}, with no position `{position}`"))
 }
 
 fn absent(path: &[Segment], parent: &Value) -> Diagnostic {
-    let missing = fault(path, "does not exist");
+    let missing = error_at(path, "does not exist");
     match (path, parent) {
         ([list @ .., Segment::Key(key)], Value::List(items)) => no_position(list, key, items.len()),
         ([.., Segment::Key(key)], _) => missing.suggest(key, parent.entries().map(|(k, _)| &**k)),

@@ -51,11 +51,10 @@ impl Identity {
         selector.namespace.is_none() || selector.namespace == self.namespace
     }
 
-    fn missing_labels<'a>(
-        &self,
-        selector: &'a Selector,
-    ) -> impl Iterator<Item = (&'a String, &'a String)> {
-        selector.labels.iter().filter(|(key, value)| self.labels[key].as_str() != Some(value))
+    /// The keys of the selector's labels that this object lacks, or has with another value.
+    fn missing_labels<'a>(&self, selector: &'a Selector) -> impl Iterator<Item = &'a str> {
+        let is_missing = |key: &&str| self.labels[key].as_str() != Some(&selector.labels[*key]);
+        selector.labels.keys().map(String::as_str).filter(is_missing)
     }
 
     /// The parts of a selector that rule this object out, beyond its kind and name.
@@ -70,12 +69,12 @@ impl Identity {
                 None => "in no namespace".into(),
             });
         }
-        found.extend(self.missing_labels(selector).map(
-            |(key, _)| match self.labels[key].as_str() {
+        for key in self.missing_labels(selector) {
+            found.push(match self.labels[key].as_str() {
                 Some(value) => format!("with label `{key}={value}`"),
                 None => format!("without label `{key}`"),
-            },
-        ));
+            });
+        }
         found
     }
 }
@@ -86,7 +85,8 @@ impl fmt::Display for Identity {
     }
 }
 
-fn allows(wanted: &Option<String>, actual: &str) -> bool {
+/// Whether a part of a selector is unset, or is `actual`.
+pub fn allows(wanted: &Option<String>, actual: &str) -> bool {
     wanted.as_ref().is_none_or(|wanted| wanted == actual)
 }
 
@@ -100,19 +100,11 @@ pub fn is_list(document: &Value) -> bool {
         && matches!(document["items"], Value::List(_))
 }
 
-pub fn identities(document: &Value, namespace: &str) -> Vec<Identity> {
-    if is_list(document) {
-        document["items"].items().iter().flat_map(|item| identities(item, namespace)).collect()
-    } else {
-        vec![Identity::of(document, namespace)]
-    }
-}
-
-/// When this is false, [`apply`](super::apply) never looks into a CRD.
+/// Whether a patch could be for a CRD. If not, [`apply`](super::apply) never looks into one.
 pub fn may_select_crds(patches: &[Spanned<Patch>]) -> bool {
     patches.iter().any(|patch| {
         allows(&patch.selector.group, "apiextensions.k8s.io")
-            && allows(&patch.selector.kind, "CustomResourceDefinition")
+            && allows(&patch.selector.kind, kube::CRD)
     })
 }
 
@@ -124,6 +116,7 @@ pub fn evident_kind(text: &str) -> Option<&str> {
     (is_plain && !kind.ends_with("List")).then_some(kind)
 }
 
+/// The error for a patch that selects nothing. It lists the nearest objects.
 pub fn no_match(patch: &Spanned<Patch>, objects: &[Identity]) -> Diagnostic {
     let selector = &patch.selector;
     let distance = |wanted: &Option<String>, actual: &str| {

@@ -6,6 +6,7 @@ use tierup_lang::{Diagnostic, Result};
 use tierup_registry::{Chart, satisfies};
 
 use crate::kube::Document;
+use crate::template::is_partial;
 
 pub fn file_of(chart: &Chart, source: &str) -> Result<String> {
     let path = path_of(chart, source)?;
@@ -28,15 +29,14 @@ pub fn templates(chart: &Chart, documents: &[Document]) -> Vec<(String, String)>
     for shown in charts.into_iter().map(|chart| chart + "/templates/") {
         let Ok(folder) = path_of(chart, &shown) else { continue };
         for path in chart.files.keys().filter(|path| !path.ends_with("NOTES.txt")) {
-            let is_partial = path.rsplit('/').next().is_some_and(|name| name.starts_with('_'));
-            let inner = path.strip_prefix(&folder).filter(|_| !is_partial);
+            let inner = path.strip_prefix(&folder).filter(|_| !is_partial(path));
             found.extend(inner.map(|inner| (format!("{shown}{inner}"), path.clone())));
         }
     }
     found
 }
 
-/// Helm prints a subchart's alias or name, and its folder may be called anything.
+/// A source's path in the chart. Helm prints a subchart's alias or name, but its folder may differ.
 fn path_of(chart: &Chart, source: &str) -> Result<String> {
     let mut rest = source.split_once('/').unwrap_or_default().1;
     let mut folder = String::new();
@@ -69,12 +69,10 @@ fn subchart(chart: &Chart, parent: &str, shown_as: &str) -> Result<String> {
         let wanted = dependency.and_then(|dependency| dependency.version.as_ref());
         copies.retain(|(_, version)| wanted.is_some_and(|wanted| satisfies(version, wanted)));
     }
-    match <[_; 1]>::try_from(copies) {
-        Ok([(folder, _)]) => Ok(folder),
-        Err(_) => Err(Diagnostic::error(format!(
-            "cannot tell which copy of `{name}` in `{prefix}` is the subchart `{shown_as}`"
-        ))
-        .help("keep one copy of it, or give the dependency an exact version")
-        .into()),
+    if let Ok([(folder, _)]) = <[_; 1]>::try_from(copies) {
+        return Ok(folder);
     }
+    let which = format!("which copy of `{name}` in `{prefix}` is the subchart `{shown_as}`");
+    let error = Diagnostic::error(format!("cannot tell {which}"));
+    Err(error.help("keep one copy of it, or give the dependency an exact version").into())
 }

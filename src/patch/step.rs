@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use tierup_lang::Value;
 
+/// One edit at one place in an object.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Step {
+pub struct PatchStep {
     /// From the object's root.
     pub path: Vec<Segment>,
     #[serde(flatten)]
-    pub action: Action,
+    pub edit: Edit,
     /// The position of the JSON patch operation that this is part of.
     #[serde(skip)]
     pub operation: Option<usize>,
@@ -27,7 +28,7 @@ pub enum Segment {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "do", rename_all = "kebab-case")]
-pub enum Action {
+pub enum Edit {
     /// Sets a key, or inserts before a position.
     Add {
         value: Value,
@@ -60,25 +61,26 @@ pub enum Action {
     Keep {
         keys: &'static [&'static str],
     },
-    /// Puts an item first in its list. An absent one is made from its keys, if `create` allows it.
+    /// Puts an item first in its list.
     Raise {
+        /// Whether an absent item is made from its keys.
         create: bool,
         /// Whether an item that is already there moves.
         moves: bool,
-        /// It does not where any item of the list has this field.
+        /// A field that stops that move if any item of the list has it.
         unless: Option<&'static str>,
     },
 }
 
-impl Step {
-    pub fn new(path: &[Segment], action: Action) -> Self {
-        Self { path: path.to_vec(), action, operation: None }
+impl PatchStep {
+    pub fn new(path: &[Segment], edit: Edit) -> Self {
+        Self { path: path.to_vec(), edit, operation: None }
     }
 
     /// Falls back on `general` for each part in which `other` differs.
     pub fn keep_common(&mut self, other: &Self, general: &Self) {
-        if self.action != other.action {
-            self.action = general.action.clone();
+        if self.edit != other.edit {
+            self.edit = general.edit.clone();
         }
         for (depth, segment) in self.path.iter_mut().enumerate() {
             if *segment != other.path[depth] {
@@ -96,21 +98,26 @@ impl From<&str> for Segment {
 
 /// Such as `spec.containers[name=app].image`.
 pub fn describe(path: &[Segment]) -> String {
-    let scalar = |value: &Value| match value.as_str() {
-        Some(text) => text.to_owned(),
-        None => serde_json::json!(value).to_string(),
-    };
     let mut text = String::new();
     for segment in path {
         text += &match segment {
             Segment::Key(key) if key.contains('.') => format!(".{key:?}"),
             Segment::Key(key) => format!(".{key}"),
             Segment::Item { item: Value::Map(keys) } => {
-                let keys = keys.iter().map(|(key, value)| format!("{key}={}", scalar(value)));
+                let keys = keys.iter().map(|(key, value)| format!("{key}={}", printed(value)));
                 format!("[{}]", keys.collect::<Vec<_>>().join(","))
             }
-            Segment::Item { item } => format!("[{}]", scalar(item)),
+            Segment::Item { item } => format!("[{}]", printed(item)),
         };
     }
     text.strip_prefix('.').map_or("the object".into(), |text| format!("`{text}`"))
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn printed(value: &Value) -> String {
+    value.as_str().map_or_else(|| serde_json::json!(value).to_string(), str::to_owned)
+}
+
+pub fn is_scalar(value: &Value) -> bool {
+    !matches!(value, Value::Null | Value::List(_) | Value::Map(_))
 }

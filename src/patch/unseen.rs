@@ -2,16 +2,17 @@
 //! API that only the cluster has.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use tierup_lang::Api;
 use tierup_registry::Chart;
 
-use super::patcher::{Aim, Patcher};
-use super::survey::{self, Rule, Rules};
-use super::{actions, sources};
+use super::matches::{Rule, Rules};
+use super::patcher::{PatchTarget, Patcher};
+use super::select::allows;
+use super::sources;
 use crate::kube::{self, Document};
+use crate::template::{Kind, Token, actions, is_parsed, mentions};
+use crate::text::regex;
 
 /// What a template file, or a named template, is seen to do without running it.
 #[derive(Default)]
@@ -28,42 +29,39 @@ struct Outline {
 pub fn add_rules(rules: &mut Rules, chart: &Chart, documents: &[Document], patcher: Patcher) {
     // A target with a name has been found. Another API would hardly move it to another template.
     let selects_many = patcher.written().iter().any(|patch| patch.selector.name.is_none());
-    let asks = |bytes: &[u8]| {
-        let holds = |word: &str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
-        holds("lookup") || (selects_many && holds("APIVersions"))
-    };
-    let templates = chart.files.iter().filter(|(path, _)| actions::is_template(path));
+    let asks = |text| mentions(text, "lookup") || (selects_many && mentions(text, "APIVersions"));
+    let templates = chart.files.iter().filter(|(path, _)| is_parsed(path));
     if !templates.clone().any(|(_, bytes)| asks(bytes)) {
         return;
     }
     let mut outlines = BTreeMap::new();
     templates.for_each(|(path, bytes)| read(path, &String::from_utf8_lossy(bytes), &mut outlines));
-    let seen_groups: BTreeSet<_> = survey::aims(rules).map(|aim| aim.group.clone()).collect();
+    let targets = rules.values().flat_map(BTreeMap::keys);
+    let seen_groups: BTreeSet<_> = targets.map(|target| target.group.clone()).collect();
 
     for (source, path) in sources::templates(chart, documents) {
         let parts = with_includes(&path, &outlines);
         let looks_up = parts.iter().any(|part| part.looks_up);
         let asks_for_apis = parts.iter().any(|part| part.asks_for_apis);
+        let kinds: BTreeSet<_> = parts.iter().flat_map(|part| &part.kinds).collect();
+        let groups: BTreeSet<_> = parts.iter().flat_map(|part| &part.groups).collect();
         for (position, patch) in patcher.written().iter().enumerate() {
             let selector = &patch.selector;
             if !(looks_up || (asks_for_apis && selector.name.is_none())) {
                 continue;
             }
-            let kinds: BTreeSet<_> = parts.iter().flat_map(|part| &part.kinds).collect();
-            let groups: BTreeSet<_> = parts.iter().flat_map(|part| &part.groups).collect();
-            for kind in
-                kinds.into_iter().filter(|it| selector.kind.as_ref().is_none_or(|kind| kind == *it))
-            {
+            for &kind in kinds.iter().filter(|kind| allows(&selector.kind, kind)) {
                 // `apiVersion` is often computed, so the groups that have the kind count too.
                 let custom = groups.iter().copied().chain(&seen_groups).map(String::as_str);
                 let custom = custom.filter(|group| !kube::is_builtin_group(group));
                 for group in kube::groups_of(kind).chain(custom) {
-                    if selector.group.as_ref().is_none_or(|wanted| wanted == group)
-                        && let Ok(steps) = patcher.steps(position, group, kind)
+                    let target =
+                        PatchTarget { patch: position, group: group.into(), kind: kind.clone() };
+                    if allows(&selector.group, group)
+                        && let Ok(steps) = patcher.steps(&target)
                     {
-                        let aim = Aim { patch: position, group: group.into(), kind: kind.clone() };
-                        let rule = rules.entry(source.as_str().into()).or_default().entry(aim);
-                        rule.or_insert(Rule { steps, bystanders: None });
+                        let rule = rules.entry(source.as_str().into()).or_default().entry(target);
+                        rule.or_insert(Rule { steps, unmatched_count: None });
                     }
                 }
             }
@@ -73,45 +71,34 @@ pub fn add_rules(rules: &mut Rules, chart: &Chart, documents: &[Document], patch
 
 /// Adds the outlines of a file, under its path, and of what it defines, under their names.
 fn read(path: &str, text: &str, outlines: &mut BTreeMap<String, Outline>) {
-    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^[\s-]*(kind|apiVersion):\s*["']?([\w./-]+)"#).expect("a valid pattern")
-    });
+    let header = regex!(r#"^[\s-]*(kind|apiVersion):\s*["']?([\w./-]+)"#);
+    let asks_for_apis =
+        |token: &Token| token.kind == Kind::Word && mentions(token.text, ".APIVersions");
     // Where each definition starts and ends. The rest is the file's own.
-    let (mut owners, mut depth) = (vec![(0, path)], 0_usize);
-    let mut tokens = actions::tokens(text);
-    while let Some((offset, token)) = tokens.next() {
+    let (mut owners, mut depth) = (vec![(0, path)], 0);
+    for action in actions(text.as_bytes()) {
+        let mut strings = action.strings();
+        depth += action.nesting();
+        if action.words().next() == Some(b"define") {
+            owners.extend(strings.next().map(|name| (action.range.start, name)));
+            depth = 1;
+        }
         let owner = owners[owners.len() - 1].1;
         let outline = outlines.entry(owner.into()).or_default();
-        match token {
-            "define" => {
-                owners
-                    .extend(tokens.next().map(|(_, name)| (offset, name.trim_matches(['"', '`']))));
-                depth = 1;
-            }
-            "if" | "with" | "range" | "block" if !text[..offset].trim_end().ends_with("else") => {
-                depth += 1
-            }
-            "end" => {
-                depth = depth.saturating_sub(1);
-                if depth == 0 && owner != path {
-                    owners.push((offset, path));
-                }
-            }
-            "lookup" => outline.looks_up = true,
-            ".APIVersions" => outline.asks_for_apis = true,
-            _ if token.starts_with(['"', '`']) => {
-                outline.strings.insert(token.trim_matches(['"', '`']).into());
-            }
-            _ => {}
+        outline.looks_up |= action.words().any(|word| word == b"lookup");
+        outline.asks_for_apis |= action.tokens.iter().any(asks_for_apis);
+        outline.strings.extend(strings.map(String::from));
+        if depth == 0 && owner != path {
+            owners.push((action.range.start, path));
         }
     }
     let ends = owners.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
     for (&(start, owner), end) in owners.iter().zip(ends) {
         let outline = outlines.entry(owner.into()).or_default();
-        let lines = text[start..end]
-            .lines()
-            .filter(|it| it.contains("kind:") || it.contains("apiVersion:"));
-        for found in lines.filter_map(|line| HEADER.captures(line)) {
+        let is_header = |line: &&str| line.contains("kind:") || line.contains("apiVersion:");
+        for found in
+            text[start..end].lines().filter(is_header).flat_map(|line| header.captures(line))
+        {
             match &found[1] {
                 "kind" => outline.kinds.insert(found[2].into()),
                 _ => outline.groups.insert(Api::new(&found[2], "").group),
@@ -120,6 +107,7 @@ fn read(path: &str, text: &str, outlines: &mut BTreeMap<String, Outline>) {
     }
 }
 
+/// The outline of a file, and those of all the templates that it may include.
 fn with_includes<'a>(path: &'a str, outlines: &'a BTreeMap<String, Outline>) -> Vec<&'a Outline> {
     let (mut pending, mut found) = (vec![path], BTreeMap::new());
     while let Some(name) = pending.pop() {

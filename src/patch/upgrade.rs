@@ -1,8 +1,9 @@
 //! Shows what a chart renders on upgrade, where that may matter to a patch.
 
-use memchr::memmem;
 use tierup_lang::{Patch, Spanned};
 use tierup_registry::Chart;
+
+use crate::template::mentions;
 
 const AS_UPGRADE: &str =
     r#"{{- $_ := set .Release "IsUpgrade" true }}{{- $_ := set .Release "IsInstall" false }}"#;
@@ -12,13 +13,14 @@ const AS_UPGRADE: &str =
 pub fn may_matter(chart: &Chart, patches: &[Spanned<Patch>], all_matched: bool) -> bool {
     let mut templates = chart.files.iter().filter(|(path, _)| path.contains("templates/"));
     templates.any(|(_, bytes)| {
-        let holds = |word: &str| memmem::find(bytes, word.as_bytes()).is_some();
+        let holds = |word: &str| mentions(bytes, word);
         let names_kind = |patch: &Spanned<Patch>| patch.selector.kind.as_deref().is_none_or(holds);
         (holds("IsUpgrade") || holds("IsInstall"))
             && (!all_matched || patches.iter().any(names_kind))
     })
 }
 
+/// A copy of the chart that renders as an upgrade.
 /// Every template shares one `.Release`, and Helm runs the deepest path first.
 pub fn pretend(chart: &Chart) -> Chart {
     let depth = chart.files.keys().map(|path| path.matches('/').count()).max().unwrap_or(0);

@@ -1,19 +1,17 @@
 //! Builds the patched chart: each template that yields a target gives way to a wrapper.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use serde::Serialize;
-use serde_json::Value as Json;
-use tierup_lang::{Diagnostic, Result};
+use serde_json::{Value as Json, json};
+use tierup_lang::Result;
 use tierup_registry::Chart;
 
-use super::patcher::{Aim, Patcher};
-use super::step::Step;
-use super::survey::{Rule, Rules};
+use super::matches::{Rule, Rules};
+use super::patcher::{PatchTarget, Patcher};
 use super::{crds, select, sources};
 use crate::kube::Origin;
+use crate::template::{Action, actions};
 
 /// Ends each document that a wrapper rewrites.
 pub const MARK: &str = "# patched by tierup";
@@ -24,61 +22,33 @@ const INTEGER_GUARD: &str = "tierupInteger";
 pub struct Wrapped {
     pub chart: Chart,
     /// The same chart, but its wrappers put the document that they started from after the mark.
-    pub witness: Chart,
+    pub traced_chart: Chart,
     /// A named template that two files define, where wrapping one changes whose definition wins.
     pub contested: Option<String>,
+    pub rules: Rules,
 }
 
 /// What one wrapper is told.
 #[derive(Default, Serialize)]
-struct Orders<'a> {
+struct WrapperConfig<'a> {
     /// The name of the partial that holds the chart's own template.
     original: String,
     /// By the template's name: a subchart has one for each alias.
-    rules: BTreeMap<&'a str, Vec<Entry<'a>>>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    witness: bool,
+    rules: BTreeMap<&'a str, Vec<Json>>,
+    #[serde(rename = "witness", skip_serializing_if = "std::ops::Not::not")]
+    is_traced: bool,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Entry<'a> {
-    Patch(Order<'a>),
-    /// The changes of checksums in one kind, by their target's name, so that no object tries them all.
-    Restarts {
-        group: &'a str,
-        kind: &'a str,
-        named: BTreeMap<&'a str, Vec<Order<'a>>>,
-    },
-}
-
-/// It holds the patch's selector and never a rendered name, which may be random.
-#[derive(Serialize)]
-struct Order<'a> {
-    title: String,
-    group: &'a str,
-    kind: &'a str,
-    name: Option<&'a str>,
-    /// Those that `metadata.namespace` may hold; empty for any.
-    namespaces: Vec<&'a str>,
-    labels: &'a BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    bystanders: Option<usize>,
-    steps: &'a [Step],
-}
-
-pub fn wrap(plain: &Chart, rules: &Rules, patcher: Patcher) -> Result<Wrapped> {
-    let mut files = BTreeMap::<String, Orders>::new();
-    for (source, rules) in rules {
-        let orders = entries(rules, patcher);
-        let span = rules.keys().map(|aim| &patcher.patches[aim.patch].span);
-        let path = sources::file_of(plain, source)
-            .map_err(|error| error.map(|fault| span.clone().fold(fault, Diagnostic::at)))?;
-        files.entry(path).or_default().rules.insert(source, orders);
+pub fn wrap(plain: &Chart, rules: Rules, patcher: Patcher) -> Result<Wrapped> {
+    let mut files = BTreeMap::<String, WrapperConfig>::new();
+    for (source, rules) in &rules {
+        let blame = |error| patcher.blame(rules.keys().map(|target| target.patch), error);
+        let path = sources::file_of(plain, source).map_err(blame)?;
+        files.entry(path).or_default().rules.insert(source, entries(rules, patcher));
     }
 
-    let (mut chart, mut witnesses, mut contested) = (plain.clone(), Vec::new(), None);
-    for (path, mut orders) in files {
+    let (mut chart, mut traced, mut contested) = (plain.clone(), Vec::new(), None);
+    for (path, mut config) in files {
         let bytes = plain.files[&path].clone();
         if Origin::of_chart_file(&path) == Origin::CrdsFolder {
             match crds::edit(&String::from_utf8_lossy(&bytes), &path, patcher)? {
@@ -93,72 +63,80 @@ pub fn wrap(plain: &Chart, rules: &Rules, patcher: Patcher) -> Result<Wrapped> {
             partial.insert(0, '_');
         }
         // Under any one alias, the partial is the same file.
-        let source = orders.rules.keys().next().and_then(|source| source.strip_suffix(name));
-        orders.original = format!("{}{partial}", source.unwrap_or_default());
+        let source = config.rules.keys().next().and_then(|source| source.strip_suffix(name));
+        config.original = format!("{}{partial}", source.unwrap_or_default());
         let partial = format!("{folder}/{partial}");
         contested = contested.or_else(|| contested_definition(plain, &path, &partial));
         chart.files.insert(partial, bytes);
-        chart.files.insert(path.clone(), template(&orders).into_bytes().into());
-        witnesses.push((path, template(&Orders { witness: true, ..orders }).into_bytes().into()));
+        chart.files.insert(path.clone(), template(&config).into_bytes().into());
+        config.is_traced = true;
+        traced.push((path, template(&config).into_bytes().into()));
     }
-    if !witnesses.is_empty() {
+    if !traced.is_empty() {
         chart.files.insert(HELPERS.into(), include_bytes!("wrapper.tpl")[..].into());
     }
-    let mut witness = chart.clone();
-    witness.files.extend(witnesses);
-    Ok(Wrapped { chart, witness, contested })
+    let mut traced_chart = chart.clone();
+    traced_chart.files.extend(traced);
+    Ok(Wrapped { chart, traced_chart, contested, rules })
 }
 
-fn entries<'a>(rules: &'a BTreeMap<Aim, Rule>, patcher: Patcher<'a>) -> Vec<Entry<'a>> {
+/// The rules of one template. Those that change checksums are grouped by kind and then by name,
+/// so that no object tries them all.
+fn entries(rules: &BTreeMap<PatchTarget, Rule>, patcher: Patcher) -> Vec<Json> {
     let (mut entries, mut restarts) = (Vec::new(), BTreeMap::<_, BTreeMap<_, Vec<_>>>::new());
-    for (aim, rule) in rules {
-        let order = order(aim, rule, patcher);
-        match order.name.filter(|_| !patcher.is_written(aim.patch)) {
-            Some(name) => {
-                let named = restarts.entry((order.group, order.kind)).or_default();
-                named.entry(name).or_default().push(order);
+    for (target @ PatchTarget { patch, group, kind }, rule) in rules {
+        let list = match &patcher.patches[*patch].selector.name {
+            Some(name) if !patcher.is_written(*patch) => {
+                restarts.entry((group, kind)).or_default().entry(name).or_default()
             }
-            None => entries.push(Entry::Patch(order)),
-        }
+            _ => &mut entries,
+        };
+        list.push(entry(target, rule, patcher));
     }
-    let restarts = restarts.into_iter();
-    entries.extend(restarts.map(|((group, kind), named)| Entry::Restarts { group, kind, named }));
+    for ((group, kind), named) in restarts {
+        entries.push(json!({ "group": group, "kind": kind, "named": named }));
+    }
     entries
 }
 
-fn order<'a>(aim: &'a Aim, rule: &'a Rule, patcher: Patcher<'a>) -> Order<'a> {
-    let selector = &patcher.patches[aim.patch].selector;
+/// A rule as `wrapper.tpl` reads it. It holds the selector, never a rendered name, which may be random.
+fn entry(PatchTarget { patch, group, kind }: &PatchTarget, rule: &Rule, patcher: Patcher) -> Json {
+    let (selector, is_written) = (&patcher.patches[*patch].selector, patcher.is_written(*patch));
+    // Those that `metadata.namespace` may hold; empty for any.
     let mut namespaces = Vec::from_iter(selector.namespace.as_deref());
-    if select::default_namespace(&aim.group, &aim.kind, patcher.namespace)
+    if select::default_namespace(group, kind, patcher.namespace)
         .is_some_and(|default| namespaces == [default])
     {
         namespaces.push("");
     }
-    let name = match patcher.is_written(aim.patch) {
-        true => format!("patch {}", aim.patch + 1),
+    let name = match is_written {
+        true => format!("patch {}", patch + 1),
         false => "the change of a checksum".into(),
     };
-    Order {
-        title: format!("{name}, for {}", select::describe(selector)),
-        group: &aim.group,
-        kind: &aim.kind,
-        name: selector.name.as_deref(),
-        namespaces,
-        labels: &selector.labels,
-        // The name of a checksum's holder may hold the revision. It is then made anew in any case.
-        bystanders: rule.bystanders.filter(|_| patcher.is_written(aim.patch)),
-        steps: &rule.steps,
+    let mut entry = json!({
+        "title": format!("{name}, for {}", select::describe(selector)),
+        "group": group,
+        "kind": kind,
+        "name": selector.name,
+        "namespaces": namespaces,
+        "labels": selector.labels,
+    });
+    // The name of a checksum's holder may hold the revision. It is then made anew in any case.
+    if let Some(count) = rule.unmatched_count.filter(|_| is_written) {
+        entry["bystanders"] = count.into();
     }
+    entry["steps"] = json!(rule.steps);
+    entry
 }
 
-/// The orders travel as JSON in a raw string, where nothing but a backquote has a meaning.
-fn template(orders: &Orders) -> String {
-    let mut orders = serde_json::json!(orders);
-    guard_integers(&mut orders);
-    let orders = format!("{orders:#}").replace('`', "\\u0060");
+/// The text of a wrapper. Its config is JSON in a raw string, where nothing but a backquote has a meaning.
+fn template(config: &WrapperConfig) -> String {
+    let mut config = json!(config);
+    guard_integers(&mut config);
+    let config = format!("{config:#}").replace('`', "\\u0060");
     format!(
         "{{{{- /* Written by tierup: renders the chart's own template and patches the result. */ -}}}}\n\
-         {{{{- include \"tierup.wrap\" (dict \"context\" . \"orders\" (mustFromJson `{orders}`)) -}}}}\n"
+         {{{{- include \"tierup.wrap\" (dict \"context\" . \"orders\" (mustFromJson `{config}`)) -}}}}\n"
     )
 }
 
@@ -173,22 +151,19 @@ fn guard_integers(json: &mut Json) {
     }
 }
 
-/// Among files at one depth, the first by name wins. Moving a template to `partial` passes some.
+/// A named template whose winning definition may change when the file at `path` moves to `partial`.
+/// Among the files at one depth, Helm takes the definition of the first by name.
 fn contested_definition(chart: &Chart, path: &str, partial: &str) -> Option<String> {
-    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\{\{-?\s*(?:define|block)\s+["`]([^"`]+)"#).expect("a valid pattern")
-    });
-    let definitions = |path: &str| -> BTreeSet<String> {
-        let text = String::from_utf8_lossy(&chart.files[path]);
-        if !text.contains("define") && !text.contains("block") {
-            return BTreeSet::new();
-        }
-        DEFINITION.captures_iter(&text).map(|found| found[1].to_owned()).collect()
+    let defines = |action: &Action| matches!(action.words().next(), Some(b"define" | b"block"));
+    let definitions = |path: &str| -> BTreeSet<_> {
+        let definitions = actions(&chart.files[path]).filter(defines);
+        definitions.filter_map(|action| action.strings().next()).collect()
     };
     let own = Some(definitions(path)).filter(|names| !names.is_empty())?;
     let depth = |path: &str| path.matches('/').count();
     let mut passed = chart.files.keys().map(String::as_str).filter(|&other| {
         other != path && depth(other) == depth(path) && (other < path) != (other < partial)
     });
-    passed.find_map(|other| definitions(other).intersection(&own).next().cloned())
+    passed
+        .find_map(|other| definitions(other).intersection(&own).next().map(|name| name.to_string()))
 }

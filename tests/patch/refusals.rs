@@ -75,11 +75,7 @@ fn a_json_patch_names_its_failing_step() {
         ("op: remove, path: /list/-", "with no position `-`"),
         ("op: remove, path: /list/00", "with no position `00`"),
         ("op: move, from: /list, path: /list/0", "step 2: a value cannot move into itself"),
-        ("op: copy, path: /x", "step 2: `from` must be a JSON pointer"),
-        ("op: remove, path: list", "step 2: `path` must be a JSON pointer"),
         ("op: remove, path: /a~b", "write `/` as `~1`"),
-        ("op: add, path: /x", "step 2: `value` is missing"),
-        ("op: replce, path: /x", "did you mean `replace`?"),
         (
             "op: remove, path: /metadata/name",
             "cannot patch Secret `login`: it would have no `metadata.name`",
@@ -124,7 +120,6 @@ fn a_merge_patch_never_guesses() {
             "cannot change `metadata.namespace`",
         ),
         ("name: dns, merge: {metadata: null}".into(), "it would have no `metadata.name`"),
-        ("name: dns, merge: [a]".into(), "a merge patch must be a map"),
     ] {
         let error = refusal(&[&format!("{{{text}}}")]);
         assert!(error.contains(expected) && error.contains("recipe.tier:1"), "{error}");

@@ -1,20 +1,14 @@
 //! Which parts of which objects a checksum is taken of.
 
-use std::collections::BTreeMap;
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tierup_lang::{Value, yaml};
 
-use super::Rendered;
-use super::index::{Clue, Index};
-use super::leaves::{Words, leaves, text_of};
-use crate::patch::step::{Segment, Step};
+use super::index::{Clue, ClueIndex};
+use super::object::{ChartObject, DATA_FIELDS, Words, data, is_secret, scalars};
+use crate::patch::step::{PatchStep, Segment, printed};
 
-const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
-
-#[derive(Clone)]
-pub enum Part {
+/// What of an object a checksum is taken of.
+pub enum Portion {
     Object,
     /// A field at the top of the object.
     Field(String),
@@ -23,7 +17,7 @@ pub enum Part {
     Entry(String),
 }
 
-impl Part {
+impl Portion {
     pub fn differs(&self, before: &Value, after: &Value) -> bool {
         match self {
             Self::Object => before != after,
@@ -33,7 +27,7 @@ impl Part {
         }
     }
 
-    pub fn is_touched_by(&self, step: &Step) -> bool {
+    pub fn is_touched_by(&self, step: &PatchStep) -> bool {
         let leads_to = |depth: usize, name: &str| {
             step.path.get(depth).is_none_or(|segment| *segment == Segment::from(name))
         };
@@ -47,30 +41,12 @@ impl Part {
     }
 }
 
-/// The entries of a ConfigMap or Secret as its pods read them.
-pub fn data(object: &Value) -> BTreeMap<String, Vec<u8>> {
-    let mut entries = BTreeMap::new();
-    for field in DATA_FIELDS {
-        let is_encoded = field == "binaryData" || (field == "data" && is_secret(object));
-        for (key, value) in object[field].entries() {
-            let text = text_of(value);
-            let decoded = is_encoded.then(|| STANDARD.decode(&text).ok()).flatten();
-            entries.insert(key.to_string(), decoded.unwrap_or(text.into()));
-        }
-    }
-    entries
-}
-
-pub fn is_secret(object: &Value) -> bool {
-    object["kind"].as_str() == Some("Secret")
-}
-
 /// Parts of objects.
-pub type Covered<'a> = Vec<(&'a Rendered, Part)>;
+pub type Covered<'a> = Vec<(&'a ChartObject, Portion)>;
 
 /// What a checksum of `text` covers, in pods that use the objects `used`. Empty if the text matches nothing.
-pub fn covered<'a>(text: &str, used: &[&'a Rendered], index: &Index<'a>) -> Covered<'a> {
-    let decoded = STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+pub fn covered<'a>(text: &str, used: &[&'a ChartObject], index: &ClueIndex<'a>) -> Covered<'a> {
+    let decoded = BASE64_STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     let readings = [text].into_iter().chain(decoded.as_deref());
     let mut found = readings.map(|text| Hashed::new(text).covered(used, index));
     found.find(|parts| !parts.is_empty()).unwrap_or_default()
@@ -88,15 +64,16 @@ struct Hashed {
 impl Hashed {
     fn new(text: &str) -> Self {
         let documents = yaml::read_documents(text).unwrap_or_default();
-        let scalars = documents.iter().flat_map(leaves).map(|(_, it)| Words::of(&text_of(it)));
-        let scalars = scalars.chain(documents.is_empty().then(|| Words::of(text))).collect();
+        let texts = documents.iter().flat_map(scalars).map(|(_, it)| Words::of(&printed(it)));
+        let scalars = texts.chain(documents.is_empty().then(|| Words::of(text))).collect();
         Self { words: Words::of(text), documents, scalars }
     }
 
     /// The parts that fit the text best. Of objects with equal data, the pods' own come first.
-    fn covered<'a>(&self, used: &[&'a Rendered], index: &Index<'a>) -> Covered<'a> {
-        let among = |objects: &[&'a Rendered], parts: fn(&Self, &Rendered) -> Vec<Part>| {
-            let of = |it: &&'a Rendered| std::iter::repeat(*it).zip(parts(self, it));
+    fn covered<'a>(&self, used: &[&'a ChartObject], index: &ClueIndex<'a>) -> Covered<'a> {
+        let among = |objects: &[&'a ChartObject],
+                     parts: fn(&Self, &ChartObject) -> Vec<Portion>| {
+            let of = |object: &&'a ChartObject| std::iter::repeat(*object).zip(parts(self, object));
             Some(objects.iter().flat_map(of).collect::<Covered>()).filter(|it| !it.is_empty())
         };
         let words = self.scalars.iter().chain([&self.words]).flat_map(Words::iter);
@@ -125,7 +102,7 @@ impl Hashed {
     }
 
     /// The object, if the text holds all of it.
-    fn whole(&self, rendered: &Rendered) -> Vec<Part> {
+    fn whole(&self, rendered: &ChartObject) -> Vec<Portion> {
         let object = &rendered.probed;
         let is_it = |document: &Value| {
             document["kind"] == object["kind"]
@@ -134,14 +111,14 @@ impl Hashed {
         let mut texts = self.scalars.iter().chain([&self.words]);
         let holds_it =
             self.documents.iter().any(is_it) || texts.any(|text| text.contains(&rendered.words));
-        Vec::from_iter(holds_it.then_some(Part::Object))
+        Vec::from_iter(holds_it.then_some(Portion::Object))
     }
 
     /// The entries or fields of the object that the text repeats.
-    fn repeated(&self, rendered: &Rendered) -> Vec<Part> {
+    fn repeated(&self, rendered: &ChartObject) -> Vec<Portion> {
         let entries =
             rendered.entries.iter().filter(|(_, words)| **words == self.words && !words.is_empty());
-        let entries: Vec<_> = entries.map(|(key, _)| Part::Entry(key.clone())).collect();
+        let entries: Vec<_> = entries.map(|(key, _)| Portion::Entry(key.clone())).collect();
         if !entries.is_empty() {
             return entries;
         }
@@ -149,28 +126,26 @@ impl Hashed {
     }
 
     /// The fields of a Secret that the text repeats with other values, as where they are random in each `include`.
-    fn with_same_keys(&self, rendered: &Rendered) -> Vec<Part> {
+    fn with_same_keys(&self, rendered: &ChartObject) -> Vec<Portion> {
         let same_keys = |a: &Value, b: &Value| {
-            a == b
-                || (a.as_map().is_some()
-                    && a.entries().map(|it| it.0).eq(b.entries().map(|it| it.0)))
+            a == b || a.as_map().zip(b.as_map()).is_some_and(|(a, b)| a.keys().eq(b.keys()))
         };
-        let secret = Some(&rendered.probed).filter(|it| is_secret(it));
-        secret.and_then(|it| self.excerpt(it, same_keys)).unwrap_or_default()
+        let secret = Some(&rendered.probed).filter(|object| is_secret(object));
+        secret.and_then(|secret| self.excerpt(secret, same_keys)).unwrap_or_default()
     }
 
-    /// Where the text is the object's data, or some of its fields as `pick` and `omit` give them.
-    fn excerpt(&self, object: &Value, same: impl Fn(&Value, &Value) -> bool) -> Option<Vec<Part>> {
+    /// The portions that the text repeats: the object's data, or some of its fields as `pick` and `omit` give them.
+    fn excerpt(&self, object: &Value, same: fn(&Value, &Value) -> bool) -> Option<Vec<Portion>> {
         let document = self.map()?;
         let fields = document.as_map()?;
         if DATA_FIELDS.iter().any(|field| same(document, &object[field])) {
-            return Some(vec![Part::Data]);
+            return Some(vec![Portion::Data]);
         }
         if let Some((name, _)) = object.entries().find(|(_, value)| *value == document) {
-            return Some(vec![Part::Field(name.to_string())]);
+            return Some(vec![Portion::Field(name.to_string())]);
         }
         let part = |name: &str| {
-            if DATA_FIELDS.contains(&name) { Part::Data } else { Part::Field(name.into()) }
+            if DATA_FIELDS.contains(&name) { Portion::Data } else { Portion::Field(name.into()) }
         };
         let is_picked =
             fields.iter().all(|(name, value)| object.get(name).is_some_and(|it| same(value, it)));
@@ -179,7 +154,7 @@ impl Hashed {
 
     /// For a checksum of values that no object repeats: the entries that they name or appear in.
     /// Where there is one, a new entry might have come from those values too.
-    fn fed_entries(&self, object: &Rendered) -> Vec<Part> {
+    fn fed_entries(&self, object: &ChartObject) -> Vec<Portion> {
         let is_fed = |(key, words): &(&String, &Words)| {
             self.documents.iter().any(|document| document.get(key).is_some())
                 || self.scalars.iter().any(|scalar| words.contains(scalar))
@@ -190,6 +165,6 @@ impl Hashed {
             let patched = data(&object.patched).into_keys();
             keys.extend(patched.filter(|key| !object.entries.contains_key(key)));
         }
-        keys.into_iter().map(Part::Entry).collect()
+        keys.into_iter().map(Portion::Entry).collect()
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use tierup_lang::Value;
 
-use super::Rendered;
-use super::leaves::{Words, leaves, text_of};
+use super::object::{ChartObject, Words, is_secret, scalars};
+use crate::patch::step::printed;
 
 /// Something that an object has, and that a text which fits it has too.
 #[derive(PartialEq, Eq, Hash)]
@@ -19,25 +19,25 @@ pub enum Clue<'a> {
     SecretKey(&'a str),
 }
 
-pub struct Index<'a> {
-    objects: &'a [Rendered],
+pub struct ClueIndex<'a> {
+    objects: &'a [ChartObject],
     positions: HashMap<Clue<'a>, BTreeSet<usize>>,
 }
 
-impl<'a> Index<'a> {
-    pub fn new(objects: &'a [Rendered]) -> Self {
+impl<'a> ClueIndex<'a> {
+    pub fn new(objects: &'a [ChartObject]) -> Self {
         let mut counts = HashMap::<_, usize>::new();
-        for word in objects.iter().flat_map(|it| it.words.iter()) {
+        for word in objects.iter().flat_map(|object| object.words.iter()) {
             *counts.entry(word).or_default() += 1;
         }
         let mut positions = HashMap::<_, BTreeSet<_>>::new();
         for (position, object) in objects.iter().enumerate() {
-            let Rendered { plain, probed, words, entries, .. } = object;
+            let ChartObject { plain, probed, words, entries, .. } = object;
             let mut clues = Vec::from([plain, probed].map(Clue::name_of));
             clues.extend(words.iter().min_by_key(|word| counts.get(word)).map(Clue::RarestWord));
             clues.extend(entries.values().map(Clue::Entry));
             clues.extend(Clue::scalars_of(probed));
-            if super::coverage::is_secret(probed) {
+            if is_secret(probed) {
                 let fields = probed.entries().map(|(key, _)| &**key);
                 clues.extend(fields.chain(entries.keys().map(String::as_str)).map(Clue::SecretKey));
             }
@@ -49,7 +49,7 @@ impl<'a> Index<'a> {
     }
 
     /// The objects that have any of the clues, in the order of the render.
-    pub fn with_any<'b>(&self, clues: impl IntoIterator<Item = Clue<'b>>) -> Vec<&'a Rendered> {
+    pub fn with_any<'b>(&self, clues: impl IntoIterator<Item = Clue<'b>>) -> Vec<&'a ChartObject> {
         let found = clues.into_iter().filter_map(|clue| self.positions.get(&clue));
         let found: BTreeSet<_> = found.flatten().collect();
         found.into_iter().map(|position| &self.objects[*position]).collect()
@@ -61,16 +61,16 @@ impl<'a> Index<'a> {
     }
 
     /// The objects that `holder` names under a field such as `configMap`, `secretName` or `secretKeyRef`.
-    pub fn used_by(&self, holder: &Rendered) -> Vec<&'a Rendered> {
+    pub fn used_by(&self, holder: &ChartObject) -> Vec<&'a ChartObject> {
         let mut used = BTreeSet::new();
-        for (path, name) in leaves(&holder.plain["spec"]) {
+        for (path, name) in scalars(&holder.plain["spec"]) {
             let is_meant = |position: &&usize| {
                 let object = &self.objects[**position].plain;
-                let kind = text_of(&object["kind"]).to_lowercase();
+                let kind = printed(&object["kind"]).to_lowercase();
                 *name == object["metadata"]["name"]
                     && path.iter().any(|key| key.to_lowercase().contains(&kind))
             };
-            let named = self.positions.get(&Clue::Name(text_of(name)));
+            let named = self.positions.get(&Clue::Name(printed(name)));
             used.extend(named.into_iter().flatten().filter(is_meant));
         }
         used.into_iter().map(|position: &usize| &self.objects[*position]).collect()
@@ -79,10 +79,10 @@ impl<'a> Index<'a> {
 
 impl Clue<'_> {
     pub fn name_of(object: &Value) -> Self {
-        Self::Name(text_of(&object["metadata"]["name"]))
+        Self::Name(printed(&object["metadata"]["name"]))
     }
 
     pub fn scalars_of(value: &Value) -> Vec<Self> {
-        leaves(value).into_iter().map(|(_, scalar)| Self::Scalar(text_of(scalar))).collect()
+        scalars(value).into_iter().map(|(_, scalar)| Self::Scalar(printed(scalar))).collect()
     }
 }

@@ -7,7 +7,7 @@
 
 mod coverage;
 mod index;
-mod leaves;
+mod object;
 mod probe;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,32 +16,19 @@ use tierup_cache::Digest;
 use tierup_lang::{Patch, PatchAction, Result, Selector, Spanned, Value};
 use tierup_registry::Chart;
 
-use super::patcher::{Patcher, Trace};
+use super::patcher::Patcher;
 use super::select::Identity;
-use super::step::{Action, Step};
+use super::step::printed;
 use crate::kube::{Document, Origin};
-use coverage::{Covered, Part};
-use index::Index;
-use leaves::{Words, leaves, text_of};
+use coverage::{Covered, Portion};
+use index::ClueIndex;
+use object::{ChartObject, scalars};
 
 /// Stands in for a checksum that is not an annotation, and so may not be free to change.
 const OWN_ANNOTATION: &str = "tierup/checksum";
 
 /// Starts the suffix of a checksum. A digest of the patches follows.
 pub const CHECKSUM_SUFFIX: &str = "+patched.";
-
-/// An object of the chart.
-struct Rendered {
-    plain: Value,
-    /// Null if a patch deletes it.
-    patched: Value,
-    /// The steps that ran on it, each with the position of its patch.
-    steps: Vec<(usize, Step)>,
-    /// As the probe renders it. The fields below are read from this.
-    probed: Value,
-    words: Words,
-    entries: BTreeMap<String, Words>,
-}
 
 struct Checksum<'a> {
     /// The path of the annotation that takes the suffix.
@@ -61,7 +48,7 @@ pub fn patches(
 ) -> Vec<Spanned<Patch>> {
     let candidates =
         documents.iter().filter(|it| may_be_hashed(it) && patcher.may_change(&it.text));
-    let mut candidates = candidates.flat_map(|it| Rendered::all_in(it, it, patcher));
+    let mut candidates = candidates.flat_map(|each| ChartObject::all_in(each, each, 0, patcher));
     if !candidates.any(|it| it.plain != it.patched && pod_templates(&it.plain).is_empty()) {
         return Vec::new();
     }
@@ -74,16 +61,17 @@ pub fn patches(
         return Vec::new();
     };
     let mut twins = BTreeMap::<_, Vec<_>>::new();
-    probed.iter().rev().for_each(|it| twins.entry(&it.source).or_default().push(it));
+    probed.iter().rev().for_each(|twin| twins.entry(&twin.source).or_default().push(twin));
     let mut objects = Vec::new();
     for document in documents {
         let twin = twins.get_mut(&document.source).and_then(Vec::pop).unwrap_or(document);
         if may_be_hashed(document) {
-            objects.extend(Rendered::all_in(document, twin, patcher));
+            objects.extend(ChartObject::all_in(document, twin, objects.len(), patcher));
         }
     }
-    let index = Index::new(&objects);
-    let mut patches: Vec<_> = objects.iter().filter_map(|it| it.restart(&index, patcher)).collect();
+    let index = ClueIndex::new(&objects);
+    let mut patches: Vec<_> =
+        objects.iter().filter_map(|object| restart(object, &index, patcher)).collect();
     patches.sort_by(|a, b| a.selector.name.cmp(&b.selector.name));
     patches
 }
@@ -104,21 +92,7 @@ pub fn is_restart(old: &Option<Value>, new: &Option<Value>) -> bool {
     new.as_ref().is_some_and(|new| is_suffixed(old.as_ref().unwrap_or(&Value::Null), new))
 }
 
-/// Turns the steps of a patch from [`patches`], which read as `add`, into those that it stands for.
-pub fn appending(steps: Vec<Step>) -> Vec<Step> {
-    let mut appending = Vec::new();
-    for Step { path, action, .. } in steps {
-        let Action::Add { value } = action else { continue };
-        for length in path.len().saturating_sub(2)..path.len() {
-            let ensure = Action::Ensure { value: Value::Map(Default::default()) };
-            appending.push(Step::new(&path[..length], ensure));
-        }
-        appending.push(Step::new(&path, Action::Append { text: text_of(&value) }));
-    }
-    appending
-}
-
-/// CRDs are most of a render, and no pod restarts for one.
+/// Whether a checksum may be taken of the document. CRDs are most of a render, and restart no pod.
 fn may_be_hashed(document: &Document) -> bool {
     document.origin == Origin::Template
         && !document.text.contains("\nkind: CustomResourceDefinition")
@@ -129,7 +103,7 @@ fn pod_templates(object: &Value) -> BTreeSet<Vec<String>> {
         let depth = path.windows(2).position(|keys| keys == ["spec", "containers"])?;
         (depth > 0).then(|| path[..depth].to_vec())
     };
-    leaves(object).into_iter().filter_map(template).collect()
+    scalars(object).into_iter().filter_map(template).collect()
 }
 
 /// Whether the path leads to an annotation that is not the object's own, as in a pod template or
@@ -139,7 +113,7 @@ fn is_inner_annotation(path: &[String]) -> bool {
         && !path.iter().any(|key| key == "volumeClaimTemplates")
 }
 
-/// For a checksum whose text the probe did not show, such as one in the release's values.
+/// Tells a checksum by its looks where the probe did not show its text, as for one in the values.
 fn looks_like_checksum(key: &str, value: &Value) -> bool {
     let is_hex = |text: &str| text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     mentions_checksum(key) && value.as_str().is_some_and(is_hex)
@@ -149,131 +123,99 @@ fn mentions_checksum(text: &str) -> bool {
     ["checksum", "Checksum", "hash", "Hash"].iter().any(|word| text.contains(word))
 }
 
-impl Rendered {
-    /// A document that cannot be read or patched gives none. The survey reports it.
-    fn all_in(document: &Document, twin: &Document, patcher: Patcher) -> Vec<Self> {
-        let mut twins = twin.objects().unwrap_or_default().into_iter();
-        let rendered = |plain: Value| {
-            let probed = twins.next().unwrap_or(plain.clone());
-            let mut trace = Trace::default();
-            let patched = patcher.document(plain.clone(), &mut trace).ok()?.unwrap_or_default();
-            let steps = trace.hits.into_iter().flat_map(|hit| {
-                hit.steps.into_iter().map(move |(general, _)| (hit.aim.patch, general))
-            });
-            let entries = coverage::data(&probed).into_iter();
-            Some(Self {
-                steps: steps.collect(),
-                words: Words::of(&twin.text),
-                entries: entries
-                    .map(|(key, it)| (key, Words::of(&String::from_utf8_lossy(&it))))
-                    .collect(),
-                plain,
-                patched,
-                probed,
-            })
-        };
-        document.objects().unwrap_or_default().into_iter().filter_map(rendered).collect()
+/// The patch that changes each checksum in `holder` that covers a patched part of an object.
+fn restart(holder: &ChartObject, index: &ClueIndex, patcher: Patcher) -> Option<Spanned<Patch>> {
+    let Identity { group, kind, name, namespace, .. } =
+        Identity::of(&holder.patched, patcher.namespace);
+    // A Job's pods never restart, and an object with a random name is new in any case.
+    let has_lasting_name = holder.plain["metadata"]["name"] == holder.probed["metadata"]["name"];
+    if name.is_empty() || !has_lasting_name || (group == "batch" && kind == "Job") {
+        return None;
     }
-
-    /// The patch that changes each of its checksums that covers a patched part of an object.
-    fn restart(&self, index: &Index, patcher: Patcher) -> Option<Spanned<Patch>> {
-        let Identity { group, kind, name, namespace, .. } =
-            Identity::of(&self.patched, patcher.namespace);
-        // A Job's pods never restart, and an object with a random name is new in any case.
-        let has_lasting_name = self.plain["metadata"]["name"] == self.probed["metadata"]["name"];
-        if name.is_empty() || !has_lasting_name || (group == "batch" && kind == "Job") {
-            return None;
-        }
-        let mut causes = BTreeMap::<_, Vec<_>>::new();
-        for Checksum { annotation, covered, .. } in self.checksums(index) {
-            for (object, part) in
-                covered.into_iter().filter(|(it, part)| part.differs(&it.plain, &it.patched))
-            {
+    let mut causes = BTreeMap::<_, Vec<_>>::new();
+    for Checksum { annotation, covered, .. } in checksums(holder, index) {
+        for (object, part) in covered {
+            if part.differs(&object.plain, &object.patched) {
                 let steps = object.steps.iter().filter(|(_, step)| part.is_touched_by(step));
                 causes.entry(annotation.clone()).or_default().extend(steps);
             }
         }
-        let (first, _) = causes.values().flatten().next()?;
-        let span = patcher.patches[*first].span.clone();
-        let operations = causes.iter().map(|(annotation, steps)| {
-            // Of the steps and not of their result, which may be random or secret.
-            let steps: Vec<_> = steps.iter().map(|(_, step)| step).collect();
-            let digest = Digest::of(serde_json::json!(steps).to_string()).short();
-            let escape = |key: &String| format!("/{}", key.replace('~', "~0").replace('/', "~1"));
-            Value::map([
-                ("op", "add".into()),
-                ("path", annotation.iter().map(escape).collect::<String>().into()),
-                ("value", format!("{CHECKSUM_SUFFIX}{digest}").into()),
-            ])
-        });
-        let selector = Selector {
-            group: Some(group),
-            kind: Some(kind),
-            name: Some(name),
-            namespace,
-            labels: BTreeMap::new(),
-        };
-        Some(Spanned {
-            value: Patch { selector, action: PatchAction::Json(operations.collect()) },
-            span,
-        })
     }
+    let (first, _) = causes.values().flatten().next()?;
+    let span = patcher.patches[*first].span.clone();
+    let operations = causes.iter().map(|(annotation, steps)| {
+        // Of the steps and not of their result, which may be random or secret.
+        let steps: Vec<_> = steps.iter().map(|(_, step)| step).collect();
+        let digest = Digest::of(serde_json::json!(steps).to_string()).short();
+        let escape = |key: &String| format!("/{}", key.replace('~', "~0").replace('/', "~1"));
+        Value::map([
+            ("op", "add".into()),
+            ("path", annotation.iter().map(escape).collect::<String>().into()),
+            ("value", format!("{CHECKSUM_SUFFIX}{digest}").into()),
+        ])
+    });
+    let [group, kind, name] = [group, kind, name].map(Some);
+    let selector = Selector { group, kind, name, namespace, ..Selector::default() };
+    let action = PatchAction::Json(operations.collect());
+    Some(Spanned { value: Patch { selector, action }, span })
+}
 
-    /// Its checksums. An unexplained one covers the data that the pods use, unless one beside it does.
-    fn checksums<'a>(&self, index: &Index<'a>) -> Vec<Checksum<'a>> {
-        let used = index.used_by(self);
-        let mut checksums = self.read_checksums(&used, index);
-        let place = |annotation: &[String], object: &Self| {
-            (annotation.split_last().map(|(_, map)| map.to_vec()), std::ptr::from_ref(object))
-        };
-        let mut watched = BTreeSet::new();
-        for Checksum { annotation, covered, .. } in &checksums {
-            let whole = covered.iter().filter(|it| matches!(it.1, Part::Object | Part::Data));
-            watched.extend(whole.map(|(object, _)| place(annotation, object)));
-        }
-        for Checksum { annotation, covered, .. } in
-            checksums.iter_mut().filter(|it| it.is_unexplained)
-        {
-            let unwatched = used.iter().filter(|it| !watched.contains(&place(annotation, it)));
-            covered.extend(unwatched.map(|object| (*object, Part::Data)));
-        }
-        checksums
+/// The checksums in `holder`. An unexplained one covers the data that the pods use, unless one beside it does.
+fn checksums<'a>(holder: &ChartObject, index: &ClueIndex<'a>) -> Vec<Checksum<'a>> {
+    let used = index.used_by(holder);
+    let mut checksums = read_checksums(holder, &used, index);
+    let place = |annotation: &[String], object: &ChartObject| {
+        (annotation.split_last().map(|(_, map)| map.to_vec()), object.position)
+    };
+    let mut watched = BTreeSet::new();
+    for Checksum { annotation, covered, .. } in &checksums {
+        let whole = covered.iter().filter(|it| matches!(it.1, Portion::Object | Portion::Data));
+        watched.extend(whole.map(|(object, _)| place(annotation, object)));
     }
+    for Checksum { annotation, covered, .. } in checksums.iter_mut().filter(|it| it.is_unexplained)
+    {
+        let unwatched = used.iter().filter(|object| !watched.contains(&place(annotation, object)));
+        covered.extend(unwatched.map(|object| (*object, Portion::Data)));
+    }
+    checksums
+}
 
-    /// Its checksums, each with what its text shows that it covers.
-    fn read_checksums<'a>(&self, used: &[&'a Self], index: &Index<'a>) -> Vec<Checksum<'a>> {
-        let templates = pod_templates(&self.patched);
-        let [plain, patched] =
-            [&self.plain, &self.patched].map(|it| BTreeMap::from_iter(leaves(it)));
-        let checksum = |(path, value): (Vec<String>, &Value)| {
-            let (field, written) = (value.as_str().unwrap_or_default(), plain.get(&path));
-            let texts = probe::hashed_texts(field);
-            let mut is_unexplained = texts.is_empty()
-                && written.is_some_and(|written| {
-                    probe::holds_checksum(field, &text_of(written))
-                        || is_inner_annotation(&path)
-                            && path.last().is_some_and(|key| looks_like_checksum(key, written))
-                });
-            if texts.is_empty() && !is_unexplained {
-                return None;
-            }
-            let annotation = if is_inner_annotation(&path) {
-                // A checksum that a patch sets or removes is the user's.
-                written.filter(|it| patched.get(&path) == Some(it)).map(|_| path)?
-            } else {
-                let template = templates.iter().find(|it| path.starts_with(it))?;
-                [&template[..], &["metadata", "annotations", OWN_ANNOTATION].map(String::from)]
-                    .concat()
-            };
-            let mut covered = Vec::new();
-            for text in &texts {
-                let parts = coverage::covered(text, used, index);
-                // A checksum of checksums is explained by theirs.
-                is_unexplained |= parts.is_empty() && !text.contains(probe::MARK);
-                covered.extend(parts);
-            }
-            Some(Checksum { annotation, covered, is_unexplained })
+/// The checksums in `holder`, each with what its text shows that it covers.
+fn read_checksums<'a>(
+    holder: &ChartObject,
+    used: &[&'a ChartObject],
+    index: &ClueIndex<'a>,
+) -> Vec<Checksum<'a>> {
+    let templates = pod_templates(&holder.patched);
+    let [plain, patched] =
+        [&holder.plain, &holder.patched].map(|object| BTreeMap::from_iter(scalars(object)));
+    let checksum = |(path, value): (Vec<String>, &Value)| {
+        let (field, written) = (value.as_str().unwrap_or_default(), plain.get(&path));
+        let texts = probe::hashed_texts(field);
+        let mut is_unexplained = texts.is_empty()
+            && written.is_some_and(|written| {
+                probe::holds_checksum(field, &printed(written))
+                    || is_inner_annotation(&path)
+                        && path.last().is_some_and(|key| looks_like_checksum(key, written))
+            });
+        if texts.is_empty() && !is_unexplained {
+            return None;
+        }
+        let annotation = if is_inner_annotation(&path) {
+            // A checksum that a patch sets or removes is the user's.
+            written.filter(|value| patched.get(&path) == Some(value)).map(|_| path)?
+        } else {
+            let template = templates.iter().find(|template| path.starts_with(template))?;
+            [&template[..], &["metadata", "annotations", OWN_ANNOTATION].map(String::from)].concat()
         };
-        leaves(&self.probed).into_iter().filter_map(checksum).collect()
-    }
+        let mut covered = Vec::new();
+        for text in &texts {
+            let parts = coverage::covered(text, used, index);
+            // A checksum of checksums is explained by theirs.
+            is_unexplained |= parts.is_empty() && !text.contains(probe::MARK);
+            covered.extend(parts);
+        }
+        Some(Checksum { annotation, covered, is_unexplained })
+    };
+    scalars(&holder.probed).into_iter().filter_map(checksum).collect()
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use memchr::memmem;
 use tierup_lang::{Diagnostic, Result, Value, yaml};
 use tierup_registry::Chart;
 
-use super::patcher::{Aim, Patcher, Trace};
-use super::step::{Segment, Step};
+use super::patcher::{PatchTarget, Patcher, Trace};
+use super::step::{PatchStep, Segment};
 use crate::kube::{Document, Origin};
+use crate::template::mentions;
 
 /// How many documents a chart file yields once it is patched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +19,8 @@ pub struct Yield {
     pub rewritten: usize,
 }
 
-pub struct Survey {
+/// A render of the plain chart, with what the patches do to it.
+pub struct Matches {
     pub documents: Vec<Document>,
     /// By source, for those that may hold a target.
     pub traces: BTreeMap<Arc<str>, Trace>,
@@ -27,19 +28,20 @@ pub struct Survey {
     pub yields: BTreeMap<Arc<str>, Yield>,
 }
 
+/// What a wrapper does for one patch and kind.
 #[derive(Clone)]
 pub struct Rule {
-    pub steps: Vec<Step>,
+    pub steps: Vec<PatchStep>,
     /// How many objects of this kind the file may yield that the patch is not for. Without a
     /// target, any more than that means that the target has changed its name.
     /// `None` where no target is expected.
-    pub bystanders: Option<usize>,
+    pub unmatched_count: Option<usize>,
 }
 
 /// By source.
-pub type Rules = BTreeMap<Arc<str>, BTreeMap<Aim, Rule>>;
+pub type Rules = BTreeMap<Arc<str>, BTreeMap<PatchTarget, Rule>>;
 
-impl Survey {
+impl Matches {
     pub fn of(documents: Vec<Document>, patcher: Patcher) -> Result<Self> {
         let mut traces = BTreeMap::<_, Trace>::new();
         let mut yields = BTreeMap::<_, Yield>::new();
@@ -60,39 +62,30 @@ impl Survey {
         }
         Ok(Self { documents, traces, yields })
     }
-
-    /// Every object before patching. One that cannot be read is no candidate for a suggestion.
-    pub fn objects(&self) -> Vec<Value> {
-        let parsed = self.documents.iter().map(|document| yaml::read_documents(&document.text));
-        parsed.flatten().flatten().collect()
-    }
 }
 
 pub fn parse(text: &str, source: &str) -> Result<Vec<Value>> {
     yaml::read_documents(text).map_err(|error| {
         let line = text[..error.offset].matches('\n').count() + 1;
-        let fault =
-            Diagnostic::error(format!("cannot read line {line} of a document of `{source}`"));
+        let message = format!("cannot read line {line} of a document of `{source}`");
         // The parser's message may quote a value.
-        if text.contains("Secret") { fault } else { fault.note(error.message) }.into()
+        let notes = Vec::from_iter((!text.contains("Secret")).then_some(error.message));
+        Diagnostic { notes, ..Diagnostic::error(message) }.into()
     })
 }
 
-/// A step keeps what it relied on only where that holds for every target in every render.
-/// So a key that is random, or differs on upgrade, never enters the chart.
-pub fn rules(chart: &Chart, surveys: &[&Survey]) -> Rules {
-    let traces = surveys.iter().flat_map(|survey| &survey.traces);
+/// The rules for the wrappers. A step keeps what it relied on only where that holds for every
+/// target in every render, so a key that is random, or differs on upgrade, never enters the chart.
+pub fn rules(chart: &Chart, renders: &[&Matches]) -> Rules {
+    let traces = renders.iter().flat_map(|matches| &matches.traces);
+    let lasting = |(general, exact): &_| lasting(general, exact, chart);
     let mut rules = Rules::new();
     for (source, trace) in traces.clone() {
         for hit in &trace.hits {
-            let rule = rules.entry(source.clone()).or_default().entry(hit.aim.clone());
+            let rule = rules.entry(source.clone()).or_default().entry(hit.target.clone());
             let rule = rule.or_insert_with(|| Rule {
-                steps: hit
-                    .steps
-                    .iter()
-                    .map(|(general, exact)| lasting(general, exact, chart))
-                    .collect(),
-                bystanders: Some(0),
+                steps: hit.steps.iter().map(lasting).collect(),
+                unmatched_count: Some(0),
             });
             for (step, (general, exact)) in rule.steps.iter_mut().zip(&hit.steps) {
                 step.keep_common(exact, general);
@@ -100,21 +93,20 @@ pub fn rules(chart: &Chart, surveys: &[&Survey]) -> Rules {
         }
     }
     for (source, trace) in traces {
-        let mut misses = BTreeMap::<_, usize>::new();
-        trace.misses.iter().for_each(|aim| *misses.entry(aim).or_default() += 1);
-        for (aim, rule) in rules.get_mut(source).into_iter().flatten() {
-            rule.bystanders = rule.bystanders.max(misses.get(aim).copied());
+        for (target, rule) in rules.get_mut(source).into_iter().flatten() {
+            rule.unmatched_count = rule.unmatched_count.max(trace.misses.get(target).copied());
         }
     }
     rules
 }
 
+/// `exact`, with positions in place of the list keys that may not last.
 /// Two renders also agree on a key that holds the date, the revision, Helm's version or a secret
 /// reference, yet the install will see another. Such keys are trusted only if the chart spells them out.
-fn lasting(general: &Step, exact: &Step, chart: &Chart) -> Step {
+fn lasting(general: &PatchStep, exact: &PatchStep, chart: &Chart) -> PatchStep {
     let may_change = |text: &str| {
         (text.contains(|c: char| c.is_ascii_digit()) || text.contains("ref+"))
-            && !chart.files.values().any(|file| memmem::find(file, text.as_bytes()).is_some())
+            && !chart.files.values().any(|file| mentions(file, text))
     };
     let mut step = exact.clone();
     for (segment, written) in step.path.iter_mut().zip(&general.path) {
@@ -127,10 +119,7 @@ fn lasting(general: &Step, exact: &Step, chart: &Chart) -> Step {
     step
 }
 
-pub fn aims(rules: &Rules) -> impl Iterator<Item = &Aim> {
-    rules.values().flat_map(BTreeMap::keys)
-}
-
+/// The positions of the patches that have a rule.
 pub fn matched(rules: &Rules) -> BTreeSet<usize> {
-    aims(rules).map(|aim| aim.patch).collect()
+    rules.values().flat_map(BTreeMap::keys).map(|target| target.patch).collect()
 }
