@@ -4,7 +4,7 @@
 //! value is in doubt, it takes the rest of the line.
 
 use super::names::{Name, is_credential, looks_random, may_name_credential};
-use super::range_in;
+use super::text::range_in;
 
 const QUOTES: [char; 2] = ['"', '\''];
 const BLANKS: [char; 2] = [' ', '\t'];
@@ -94,7 +94,7 @@ impl<'a> Scanner<'a> {
         self.announced.take_if(|_| announced_before && !line.contains("name"));
     }
 
-    /// Gives what follows the value, if that was a credential.
+    /// Reads one assignment. If its value is a credential, gives what follows it.
     fn assignment(&mut self, assignment: &Assignment<'a>, indentation: usize) -> Option<&'a str> {
         let Assignment { name, rest, is_first, .. } = *assignment;
         let mut names: Vec<_> = name.split('.').map(Name::new).collect();
@@ -217,12 +217,12 @@ impl<'a> Assignment<'a> {
     }
 }
 
-/// Looks random and has capitals, which a digest, a path or a version has not.
+/// Whether the text looks random and has capitals, which a digest, a path or a version has not.
 pub fn is_password_like(text: &str) -> bool {
     looks_random(text) && text.contains(char::is_uppercase) && !text.contains(['.', '/', '{'])
 }
 
-/// Its first word. Bounded, since a long line may hold many values and no space.
+/// The first word of a value. Bounded, since a long line may hold many values and no space.
 fn start_of_value(rest: &str) -> &str {
     const LONGEST: usize = 200;
     let rest = rest.trim_start_matches(QUOTES);

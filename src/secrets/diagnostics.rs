@@ -4,15 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use tierup_cache::hold;
+use tierup_cache::{Digest, hold};
 use tierup_lang::{ChartSource, Diagnostic, PatchAction, Release, SourceFile, Span, Value, yaml};
 use tierup_registry::{Chart, ResolvedChart};
 
 use super::assignments::{Caution, is_password_like};
 use super::mask::{Mask, masked_at};
-use super::{SHORTEST, SecretTemplates, Secrets, find_in_text, is_distinctive, values};
+use super::values::{self, find_in_text};
+use super::{SHORTEST, SecretTemplates, Secrets, is_distinctive};
 use crate::passthrough::Passthrough;
-use crate::text::leaves;
+use crate::text::{descendants, leaves};
 
 /// What a run has handed to Helm, whose errors may quote any of it. Read only to mask a diagnostic.
 #[derive(Default)]
@@ -31,8 +32,8 @@ impl Ledger {
     }
 
     pub fn mask(&self, diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
-        let has_error = diagnostics.iter().any(|it| !it.is_warning);
-        let labels = diagnostics.iter().flat_map(|it| &it.labels);
+        let has_error = diagnostics.iter().any(|diagnostic| !diagnostic.is_warning);
+        let labels = diagnostics.iter().flat_map(|diagnostic| &diagnostic.labels);
         let lines: BTreeSet<_> = labels.map(|(span, _)| &span.file.text[lines_of(span)]).collect();
         // A warning quotes only lines, and must not slow a build down.
         let lines = String::from_iter(lines.into_iter().filter(|line| line.contains(['=', ':'])));
@@ -43,10 +44,14 @@ impl Ledger {
         for (given, chart) in &entries {
             let inputs = match given {
                 Given::Inputs(inputs) => inputs.clone(),
-                Given::Release(it) if !seen.insert((Arc::as_ptr(it), chart.is_some())) => continue,
                 Given::Release(it) if !has_error && !shows_in(&it.values, &lines) => continue,
                 Given::Release(it) => inputs_of(it),
             };
+            // Many targets hand Helm the same release.
+            let content = Digest::of(serde_json::json!(inputs).to_string());
+            if !seen.insert((content, chart.as_ref().map(|chart| chart.digest))) {
+                continue;
+            }
             public.extend(["key", "name", "namespace"].iter().flat_map(|it| leaves(&inputs[it])));
             values::find(&inputs, &mut |text| secrets.add_for_messages(text));
             let Some((digest, Ok(chart))) = chart.as_ref().map(|it| (it.digest, it.load())) else {
@@ -54,7 +59,7 @@ impl Ledger {
             };
             let templates = SecretTemplates::of(&chart, &inputs["values"]);
             let fed = templates.fed(&inputs["values"]).into_iter();
-            fed.filter(|it| it.len() >= SHORTEST).for_each(|it| secrets.add_for_messages(&it));
+            fed.filter(|text| text.len() >= SHORTEST).for_each(|it| secrets.add_for_messages(&it));
             if charts.insert(digest, templates.text).is_none() && has_error {
                 add_defaults(&mut secrets, &chart);
             }
@@ -82,38 +87,37 @@ pub fn mask_quotations(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
 }
 
 fn mask_with(mut secrets: Secrets, diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
-    let mut files = HashMap::<_, (&Arc<SourceFile>, Vec<Range<usize>>)>::new();
-    for (span, _) in diagnostics.iter().flat_map(|it| &it.labels) {
-        let scan = || (&span.file, find_in_text(&span.file.text, Caution::PasswordLike));
-        let (_, credentials) = files.entry(Arc::as_ptr(&span.file)).or_insert_with(scan);
-        let Span { file, range: at } = span;
+    let mut files = HashMap::new();
+    for (Span { file, range: at }, _) in diagnostics.iter().flat_map(|it| &it.labels) {
+        let scan = || find_in_text(&file.text, Caution::PasswordLike);
+        let credentials = files.entry((&file.path, &file.text)).or_insert_with(scan);
         for range in credentials.iter().filter(|it| it.start < at.end && at.start < it.end) {
             // A message may quote all of the credential, or a word of the part that it points at.
             let part = &file.text[range.start.max(at.start)..range.end.min(at.end)];
             let pieces = part.split_whitespace().chain([&file.text[range.clone()]]);
-            pieces.for_each(|it| secrets.add_for_messages(it));
+            pieces.for_each(|piece| secrets.add_for_messages(piece));
         }
     }
-    for quoted in diagnostics.iter().filter_map(|it| it.quoted.as_deref()) {
+    for quoted in diagnostics.iter().filter_map(|diagnostic| diagnostic.quoted.as_deref()) {
         values::find(quoted, &mut |text| secrets.add_for_messages(text));
-        let passwords = leaves(quoted).into_iter().filter(|it| is_password_like(it));
-        passwords.for_each(|it| secrets.add_for_messages(&it));
+        let passwords = leaves(quoted).into_iter().filter(|text| is_password_like(text));
+        passwords.for_each(|password| secrets.add_for_messages(&password));
     }
     let mask = match Mask::default().with(&secrets) {
         Ok(mask) => mask,
         Err(error) => return error.0,
     };
-    let files = files.into_iter().map(|(address, (file, credentials))| {
-        let ranges = mask.ranges_in_message(&file.text, credentials);
-        let copy = SourceFile { path: file.path.clone(), text: masked_at(&file.text, &ranges) };
-        (address, (Arc::new(copy), ranges))
+    let files = files.into_iter().map(|((path, text), credentials)| {
+        let ranges = mask.ranges_in_message(text, credentials);
+        let copy = SourceFile { path: path.clone(), text: masked_at(text, &ranges) };
+        ((path, text), (Arc::new(copy), ranges))
     });
     let files: HashMap<_, _> = files.collect();
     let mask_one = |diagnostic: &Diagnostic| {
         let mut masked = diagnostic.clone().map_text(|text| mask.known(text));
-        for (span, _) in &mut masked.labels {
-            let (copy, ranges) = &files[&Arc::as_ptr(&span.file)];
-            *span = Span { file: copy.clone(), range: in_masked_copy(span, ranges) };
+        for ((shown, _), (span, _)) in masked.labels.iter_mut().zip(&diagnostic.labels) {
+            let (copy, ranges) = &files[&(&span.file.path, &span.file.text)];
+            *shown = Span { file: copy.clone(), range: in_masked_copy(span, ranges) };
         }
         masked
     };
@@ -122,12 +126,12 @@ fn mask_with(mut secrets: Secrets, diagnostics: &[Diagnostic]) -> Vec<Diagnostic
 
 /// Where a span lies once `ranges` are masked. One that reaches into a range covers all of it.
 fn in_masked_copy(Span { file, range }: &Span, ranges: &[Range<usize>]) -> Range<usize> {
-    let around = |at: usize| ranges.iter().find(|it| it.start < at && at < it.end);
+    let around = |at: usize| ranges.iter().find(|range| range.start < at && at < range.end);
     let moved = |at| {
         masked_at(&file.text[..at], &ranges[..ranges.partition_point(|it| it.end <= at)]).len()
     };
-    let start = around(range.start).map_or(range.start, |it| it.start);
-    moved(start)..moved(around(range.end).map_or(range.end, |it| it.end))
+    let start = around(range.start).map_or(range.start, |masked| masked.start);
+    moved(start)..moved(around(range.end).map_or(range.end, |masked| masked.end))
 }
 
 fn lines_of(Span { file, range }: &Span) -> Range<usize> {
@@ -136,9 +140,8 @@ fn lines_of(Span { file, range }: &Span) -> Range<usize> {
 }
 
 fn shows_in(value: &Value, text: &str) -> bool {
-    let mut inner = value.items().iter().chain(value.entries().map(|(_, inner)| inner));
-    value.as_str().is_some_and(|it| it.len() >= SHORTEST && text.contains(it))
-        || inner.any(|it| shows_in(it, text))
+    let mut strings = descendants(value).into_iter().filter_map(Value::as_str);
+    strings.any(|string| string.len() >= SHORTEST && text.contains(string))
 }
 
 fn inputs_of(release: &Release) -> Value {

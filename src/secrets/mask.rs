@@ -13,9 +13,13 @@ use tierup_lang::{Diagnostic, Result};
 
 use super::assignments::Caution;
 use super::names::among;
-use super::{COMMON, Ranges, SHORTEST, Secrets, find_in_text, is_distinctive};
+use super::values::find_in_text;
+use super::{SHORTEST, Secrets, is_distinctive};
 
 pub const MASKED: &str = "(masked)";
+/// Default passwords that are also the names of images, users and fields.
+const COMMON: &str = "admin default elastic grafana guest kafka keycloak mariadb minio mongo mongodb \
+    mysql none password postgres postgresql rabbitmq redis root secret test token user";
 /// Shorter text counts only as a whole word.
 const SHORTEST_WITHIN_A_WORD: usize = 8;
 /// A registry login is base64 within JSON within base64.
@@ -25,9 +29,12 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
+/// Stretches of a text.
+type Ranges = Vec<Range<usize>>;
 /// Whether a secret is masked at this place.
 type Filter<'a> = &'a dyn Fn(Range<usize>, &str) -> bool;
 
+/// Texts that are all looked for in one pass.
 pub struct Needles(AhoCorasick);
 
 #[derive(Default)]
@@ -79,7 +86,7 @@ impl Needles {
 }
 
 impl Mask {
-    /// For what is hidden in every release.
+    /// A mask for what is hidden in every release.
     pub fn shared<'a>(all: impl Iterator<Item = &'a Secrets>) -> Result<Self> {
         let texts = all.flat_map(|secrets| &secrets.shared).map(String::as_str);
         Ok(Self { needles: vec![Arc::new(Needles::new(texts)?)], ..Self::default() })
@@ -91,28 +98,29 @@ impl Mask {
         Ok(Self { needles, public: secrets.public.clone(), changed: secrets.changed.clone() })
     }
 
-    /// Too short or too usual to mask wherever it stands: that would garble text and give it away.
+    /// Whether masking the secret everywhere would garble text and give it away: it is short or usual.
     fn is_common(&self, secret: &str) -> bool {
         secret.len() < SHORTEST || self.public.contains(secret) || among(COMMON, secret)
     }
 
-    /// Also masks, where it is assigned, a credential that is too common to look for elsewhere.
+    /// Masks a value. A credential that is too common to look for is masked where it is assigned.
     pub fn text(&self, text: &str) -> String {
         let assigned = find_in_text(text, Caution::Named);
         masked_at(text, &self.ranges(text, assigned, &|_, secret| !self.is_common(secret)))
     }
 
-    /// For prose, where a credential's name is followed by words about it.
+    /// Masks prose, where a credential's name is followed by words about it.
     pub fn known(&self, text: &str) -> String {
         masked_at(text, &self.ranges_in_message(text, Vec::new()))
     }
 
-    /// For names and keys, which would be unreadable if a secret `admin` hid that word.
+    /// Masks a name or a key, which would be unreadable if a secret `admin` hid that word.
     pub fn name(&self, name: &str) -> String {
         let counts = |_, secret: &str| is_distinctive(secret.as_bytes()) && !self.is_common(secret);
         masked_at(name, &self.ranges(name, Vec::new(), &counts))
     }
 
+    /// What to mask in a message.
     /// A common secret counts only where it is quoted or assigned, a plain one not as `namespace/name`.
     pub(super) fn ranges_in_message(&self, text: &str, found: Ranges) -> Ranges {
         let assigned = LazyCell::new(|| find_in_text(text, Caution::Named));
@@ -121,7 +129,7 @@ impl Mask {
             let is_quoted = "\"'`".chars().any(|it| before.ends_with(it) && after.starts_with(it));
             let is_in_path = before.ends_with('/') && !before.ends_with("//");
             match self.is_common(secret) {
-                true => is_quoted || assigned.iter().any(|it| it.start == at.start),
+                true => is_quoted || assigned.iter().any(|found| found.start == at.start),
                 false => !is_in_path || is_distinctive(secret.as_bytes()),
             }
         })
@@ -145,7 +153,8 @@ impl Mask {
     }
 }
 
-/// Keeps every line break, so that lines can still be matched with the original's.
+/// The text with each range masked.
+/// It keeps every line break, so that lines can still be matched with the original's.
 pub(super) fn masked_at(text: &str, ranges: &[Range<usize>]) -> String {
     let (mut masked, mut done) = (String::new(), 0);
     for range in ranges {

@@ -10,28 +10,20 @@ mod text;
 pub mod values;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tierup_lang::Value;
 
-use assignments::Caution;
 pub use diagnostics::{Given, Ledger, mask_quotations};
 pub use mask::{MASKED, Mask, Needles};
 pub use names::looks_random;
 pub use templates::SecretTemplates;
-use text::range_in;
 pub use text::{DATA_FIELDS, SHORTEST, decoded, is_distinctive};
 
-/// Default passwords that are also the names of images, users and fields.
-const COMMON: &str = "admin default elastic grafana guest kafka keycloak mariadb minio mongo mongodb \
-    mysql none password postgres postgresql rabbitmq redis root secret test token user";
 /// What Go's `urlquery` escapes.
 const IN_A_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-/// Stretches of a text.
-type Ranges = Vec<Range<usize>>;
-
+/// The texts to hide in one release, each in all its spellings.
 #[derive(Default)]
 pub struct Secrets {
     /// Hidden within their own release.
@@ -53,12 +45,12 @@ impl Secrets {
     /// Notes the plain words and names among the secrets that stand in `text`, which is no secret.
     pub fn spare_words_of(&mut self, text: &str) {
         let is_plain = |it: &&String| !it.contains(char::is_uppercase) && !shapes::is_mixed(it);
-        let words = self.own.iter().filter(is_plain).filter(|it| text.contains(*it));
+        let words = self.own.iter().filter(is_plain).filter(|word| text.contains(*word));
         self.public.extend(words.cloned());
-        self.shared.retain(|it| !self.public.contains(it));
+        self.shared.retain(|secret| !self.public.contains(secret));
     }
 
-    /// With the pieces of it that a parser's message may quote.
+    /// Adds a secret, with the pieces of it that a parser's message may quote.
     fn add_for_messages(&mut self, text: &str) {
         let text = text.trim();
         self.add(text, true);
@@ -73,7 +65,7 @@ impl Secrets {
         self.own.extend(digits.map(|digits| digits + "e"));
     }
 
-    /// With the other spellings that a template may give it. Base64 is left to the mask.
+    /// Adds a secret, with the spellings that a template may give it. Base64 is left to the mask.
     pub fn add(&mut self, text: &str, is_certain: bool) {
         let text = text.trim();
         if ["", "true", "false"].contains(&text) || (self.own.contains(text) && !is_certain) {
@@ -107,10 +99,4 @@ impl Secrets {
         }
         self.own.insert(text);
     }
-}
-
-/// Where `text` holds credentials, by their names or their shapes. The ranges may overlap.
-fn find_in_text(text: &str, caution: Caution) -> Ranges {
-    let pieces = assignments::find(text, caution).into_iter().chain(shapes::find(text));
-    pieces.filter(|piece| !piece.is_empty()).map(|piece| range_in(text, piece)).collect()
 }

@@ -10,7 +10,7 @@ const WORDS: &str = "authorization credential credentials creds dsn pass passphr
 /// So is one with one of these before `key`.
 const KEYS: &str = "access account api app auth client cookie encryption integration license master \
     private routing secret service session shared signing ssh tls";
-/// Anywhere in the path of a value whose use is unknown, or beside one that looks random.
+/// Weaker signs. They count in the path of a value whose use is unknown, or that looks random.
 const HINTS: &str =
     "auth bearer cert connection htpasswd identified jwt key keys license login pin salt webhook";
 /// A name that ends in one of these refers to another object.
@@ -42,7 +42,7 @@ impl Name {
         self.0 == words
     }
 
-    /// Words may run together, as in `PGPASSWORD` and `apikey`.
+    /// Whether it names a credential. Words may run together, as in `PGPASSWORD` and `apikey`.
     pub fn is_credential(&self) -> bool {
         let ends_in = |text: &str, list: &str| list.split(' ').any(|end| text.ends_with(end));
         (1..=self.0.len()).map(|count| self.0[..count].concat()).any(|start| {
@@ -57,7 +57,7 @@ impl Name {
     }
 
     fn is_pointer(&self) -> bool {
-        let has = |word| self.0.iter().any(|it| it == word);
+        let has = |word| self.0.iter().any(|own| own == word);
         self.ends_in(POINTERS) || (has("existing") && has("secret"))
     }
 
@@ -95,7 +95,7 @@ pub fn may_name_credential(text: &str) -> bool {
     ANY.as_ref().is_none_or(|words| words.is_match(text))
 }
 
-/// One word with a stretch that no name, version or quantity has, such as `x7Kq2mPa` or `TOPSECRET`.
+/// Whether it is one word with a stretch that no name, version or quantity has, such as `x7Kq2mPa` or `TOPSECRET`.
 pub fn looks_random(text: &str) -> bool {
     let is_random = |run: &[u8]| {
         let has = |class: fn(&u8) -> bool| run.iter().any(class);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::names::{Name, describes_credential, looks_random};
-use super::range_in;
+use super::text::range_in;
 
 /// A run of mixed letters and digits this long is a token.
 const SHORTEST_TOKEN: usize = 20;
@@ -26,7 +26,7 @@ pub fn find(text: &str) -> Vec<&str> {
     pieces.into_iter().map(str::trim).collect()
 }
 
-/// Mixes letters and digits as a password does, and as no duration, API version or algorithm does.
+/// Whether a word mixes letters and digits like a password, not like a duration, version or algorithm.
 pub fn is_mixed(word: &str) -> bool {
     word.split(['-', '_', '.', '/']).filter(|it| it.len() >= 6).any(|piece| {
         let numbers = piece.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty());
@@ -47,13 +47,13 @@ fn is_near_credential(text: &str, word: Range<usize>) -> bool {
     let near = before.rsplit('\n').take(lines).chain(after.split('\n').take(lines));
     let ends_name = |c: char| !c.is_alphanumeric() && !"_.-".contains(c);
     let is_hint = |name: Name| name.is_hint() && !describes_credential(&[name]);
-    let is_login = |it: &str| ["-u", "-p", "--user"].iter().any(|flag| it.starts_with(flag));
+    let is_login = |word: &str| ["-u", "-p", "--user"].iter().any(|flag| word.starts_with(flag));
     !["sha256:", "${", "$("].iter().any(|start| own.ends_with(start))
         && (own.rsplit(' ').take(2).chain([&text[word]]).any(is_login)
             || near.flat_map(|line| line.split(ends_name)).map(Name::new).any(is_hint))
 }
 
-/// Such as an API key, a JWT or a password's hash, with the punctuation that those have.
+/// The tokens in a word: an API key, a JWT or a password's hash, with the punctuation that those have.
 fn tokens(word: &str) -> impl Iterator<Item = &str> {
     let is_token = |run: &[u8]| {
         let classes = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];

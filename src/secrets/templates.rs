@@ -5,14 +5,15 @@
 //! take in too much.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use tierup_lang::Value;
 use tierup_registry::Chart;
 
 use super::assignments::holds_secret;
-use crate::text::leaves;
+use super::text::range_in;
+use crate::template::{Action, nested_actions};
+use crate::text::{leaves, regex};
 
 #[derive(Default)]
 pub struct SecretTemplates {
@@ -25,29 +26,15 @@ pub struct SecretTemplates {
     paths: BTreeSet<(usize, Vec<String>)>,
 }
 
-/// The pattern, compiled once.
-macro_rules! regex {
-    ($pattern:literal) => {{
-        static REGEX: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
-        &*REGEX
-    }};
-}
-
 impl SecretTemplates {
     /// `values` count as templates too, since a chart may run them through `tpl`.
     pub fn of(chart: &Chart, values: &Value) -> Self {
         let given = leaves(values);
-        let files = chart
-            .files
-            .iter()
-            .filter(|(path, _)| !path.contains("crds/") && !path.ends_with(".md"));
-        let files =
-            files.filter_map(|(path, bytes)| Some((path.as_str(), str::from_utf8(bytes).ok()?)));
-        let files: Vec<_> = files
-            .chain(given.iter().map(|text| ("", text.as_str())))
-            .filter(|(_, text)| text.contains("{{"))
-            .collect();
+        let is_read = |path: &str| !path.contains("crds/") && !path.ends_with(".md");
+        let files = chart.files.iter().filter(|(path, _)| is_read(path));
+        let files = files.filter_map(|(path, bytes)| Some((&**path, str::from_utf8(bytes).ok()?)));
+        let files = files.chain(given.iter().map(|text| ("", text.as_str())));
+        let files: Vec<_> = files.filter(|(_, text)| text.contains("{{")).collect();
         let (mut templates, mut partials) = (Self::default(), None);
         templates.text.extend(chart.files.keys().flat_map(|path| [path, "\n"]));
         for (path, text) in &files {
@@ -75,23 +62,21 @@ impl SecretTemplates {
             // A subchart's values are under its name or alias, and `global` is above it.
             let mut roots = vec![values];
             for _ in 0..=*depth {
-                let found = roots
-                    .iter()
-                    .filter_map(|root| keys.iter().try_fold(*root, |map, key| map.get(key)));
-                fed.extend(found.flat_map(leaves));
-                roots =
-                    roots.into_iter().flat_map(Value::entries).map(|(_, inner)| inner).collect();
+                let at_keys = |root| keys.iter().try_fold(root, |map: &Value, key| map.get(key));
+                fed.extend(roots.iter().copied().filter_map(at_keys).flat_map(leaves));
+                roots = roots.into_iter().flat_map(Value::entries).map(|it| it.1).collect();
             }
         }
         fed
     }
 }
 
-/// What stands between each `{{` and `}}`, with where it starts.
-fn actions(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.match_indices("{{").map(|(at, _)| {
-        let inside = text[at + 2..].split("}}").next().unwrap_or_default();
-        (at, inside.trim_matches(|c: char| c == '-' || c.is_whitespace()))
+/// Each action, with its code: what stands between the braces.
+fn actions(text: &str) -> impl Iterator<Item = (Action<'_>, &str)> {
+    let is_padding = |c: char| "{}-".contains(c) || c.is_whitespace();
+    nested_actions(text.as_bytes()).map(move |action| {
+        let code = text[action.range.clone()].trim_matches(is_padding);
+        (action, code)
     })
 }
 
@@ -107,16 +92,16 @@ fn data_actions(text: &str) -> Vec<&str> {
                 Some(document).filter(|it| it.lines().any(|line| line.starts_with("kind: Secret")))
             }
         };
-        sections.extend(data.map(|data| super::range_in(text, data)));
+        sections.extend(data.map(|data| range_in(text, data)));
     }
     let (mut open, mut found) = (Vec::new(), Vec::new());
-    for (at, action) in actions(text).take_while(|_| !sections.is_empty()) {
-        if sections.iter().any(|section| section.contains(&at)) {
-            found.extend(open.iter().chain([&action]));
+    for (action, code) in actions(text).take_while(|_| !sections.is_empty()) {
+        if sections.iter().any(|section| section.contains(&action.range.start)) {
+            found.extend(open.iter().chain([&code]));
         }
-        match action.split_whitespace().next() {
-            Some("if" | "with" | "range" | "define" | "block") => open.push(action),
-            Some("end") => drop(open.pop()),
+        match action.nesting() {
+            1 => open.push(code),
+            -1 => drop(open.pop()),
             _ => {}
         }
     }
@@ -141,16 +126,14 @@ fn reach<'a>(
     start: Vec<&'a str>,
     partials: &HashMap<&str, Vec<&'a str>>,
 ) -> HashSet<&'a str> {
-    let variables = |text: &'a str| regex!(r"\$\w+").find_iter(text).map(|it| it.as_str());
+    let variables = |text: &'a str| regex!(r"\$\w+").find_iter(text).map(|found| found.as_str());
     let mut setters = HashMap::<_, Vec<_>>::new();
     for (_, action) in actions(file) {
         // `$_ := set $data "key" .Values.a` changes `$data`.
-        let set = action
-            .split_once('=')
-            .map(|(names, _)| if names.contains("$_") { action } else { names });
-        set.into_iter()
-            .flat_map(variables)
-            .for_each(|name| setters.entry(name).or_default().push(action));
+        let Some((names, _)) = action.split_once('=') else { continue };
+        for name in variables(if names.contains("$_") { action } else { names }) {
+            setters.entry(name).or_default().push(action);
+        }
     }
     let (mut reached, mut named, mut pending) = (HashSet::new(), HashSet::new(), start);
     while let Some(action) = pending.pop() {

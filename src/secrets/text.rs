@@ -7,7 +7,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 
 pub const DATA_FIELDS: [&str; 2] = ["data", "stringData"];
 
-/// Shorter text turns up everywhere by chance.
+/// The shortest secret that is looked for. Shorter text turns up everywhere by chance.
 pub const SHORTEST: usize = 4;
 
 /// Where `piece`, a slice of `text`, lies in it.
@@ -16,7 +16,7 @@ pub(super) fn range_in(text: &str, piece: &str) -> Range<usize> {
     start..start + piece.len()
 }
 
-/// Unlike an ordinary word or name, which would be met by chance.
+/// Whether the text is unlike an ordinary word or name, which would be met by chance.
 pub fn is_distinctive(text: &[u8]) -> bool {
     let is_plain = |byte: &u8| byte.is_ascii_lowercase() || b"-._/: ".contains(byte);
     text.len() >= 24 || (text.len() >= 8 && !text.iter().all(is_plain))

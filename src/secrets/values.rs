@@ -1,26 +1,35 @@
 //! Finds the credentials in structured values, for where no rendered Secret shows what they are.
 
+use std::ops::Range;
+
 use tierup_lang::Value;
 
-use super::assignments::Caution;
+use super::assignments::{self, Caution};
 use super::names::{Name, is_credential, looks_random, may_name_credential};
-use super::{DATA_FIELDS, SHORTEST, decoded};
-use crate::text::{leaves, text_of};
+use super::shapes;
+use super::text::{DATA_FIELDS, SHORTEST, decoded, range_in};
+use crate::text::{descendants, leaves, text_of};
 
 type Found<'a> = &'a mut dyn FnMut(&str);
-type Visit<'a> = &'a mut dyn FnMut(&[&str], &str, &Value);
+type Visit<'a> = &'a mut dyn FnMut(&[&str], &str);
 
-/// Whatever is a Secret's data, has a credential's name, or has a credential's shape.
+/// Reports whatever is a Secret's data, has a credential's name, or has a credential's shape.
 pub fn find(value: &Value, found: Found) {
-    walk(value, &mut Vec::new(), &mut |names, text, _| {
+    walk(value, &mut Vec::new(), &mut |names, text| {
         if is_assigned(names, text) {
             found(text);
         }
         // A flag belongs to the line of the item after it.
         let flag = names.last().filter(|name| name.starts_with('-'));
-        find_in_text(flag.map(|flag| format!("{flag} {text}")).as_deref().unwrap_or(text), found);
+        report_in_text(flag.map(|flag| format!("{flag} {text}")).as_deref().unwrap_or(text), found);
     });
-    find_secrets(value, found);
+    for secret in descendants(value).iter().filter(|it| it["kind"].as_str() == Some("Secret")) {
+        let data = DATA_FIELDS.iter().flat_map(|field| leaves(&secret[field]));
+        for text in data.filter(|text| text.len() >= SHORTEST) {
+            report_in_text(&decoded(&text).unwrap_or_default(), found);
+            found(&text);
+        }
+    }
 }
 
 /// Whether the names that lead to `text` are a credential's.
@@ -40,44 +49,41 @@ pub fn parsed(names: &[&str]) -> Vec<Name> {
 
 /// Visits each string, number and random key, with the names that lead to it.
 pub fn walk<'a>(value: &'a Value, names: &mut Vec<&'a str>, visit: Visit) {
-    text_of(value).inspect(|text| visit(names, text, value));
-    // In a command, as `["--password", "x"]`, a flag names the next item.
-    let is_flag = |text: &&str| text.starts_with('-') && !text.contains(['=', ' ']);
-    let mut flag = None;
-    for item in value.items() {
-        let (depth, own) = (names.len(), item.as_str().filter(is_flag));
-        names.extend(flag.filter(|_| own.is_none_or(looks_random)));
-        walk(item, names, visit);
-        names.truncate(depth);
-        flag = own;
+    text_of(value).inspect(|text| visit(names, text));
+    if names.last().is_some_and(|name| name.ends_with('s')) {
+        let keys = value.entries().map(|(key, _)| key);
+        keys.filter(|key| is_random_key(key)).for_each(|key| visit(names, key));
     }
-    for (key, inner) in value.entries() {
-        if is_random_key(key) && names.last().is_some_and(|name| name.ends_with('s')) {
-            visit(names, key, value);
-        }
-        // In `{ name, value }`, as of a variable or a `set`, the name is the key.
-        let own = value["name"].as_str().filter(|_| ["value", "values"].contains(&&**key));
-        names.push(own.unwrap_or(key));
+    for (name, inner) in named_children(value) {
+        names.extend(name);
         walk(inner, names, visit);
-        names.pop();
+        names.truncate(names.len() - name.iter().len());
     }
 }
 
-fn find_secrets(value: &Value, found: Found) {
-    if value["kind"].as_str() == Some("Secret") {
-        let data = DATA_FIELDS.iter().flat_map(|field| leaves(&value[field]));
-        for text in data.filter(|text| text.len() >= SHORTEST) {
-            find_in_text(&decoded(&text).unwrap_or_default(), found);
-            found(&text);
-        }
-    }
-    let inner = value.items().iter().chain(value.entries().map(|(_, inner)| inner));
-    inner.for_each(|inner| find_secrets(inner, found));
+/// The items of a list or the values of a map, each with the name that it is assigned to.
+pub fn named_children(value: &Value) -> impl Iterator<Item = (Option<&str>, &Value)> {
+    // In a command, as `["--password", "x"]`, a flag names the next item.
+    let items = value.items().iter().scan(None, |flag, item| {
+        let own = item.as_str().filter(|text| text.starts_with('-') && !text.contains(['=', ' ']));
+        Some((std::mem::replace(flag, own).filter(|_| own.is_none_or(looks_random)), item))
+    });
+    // In `{ name, value }`, as of a variable or a `set`, the name is the key.
+    items.chain(value.entries().map(|(key, inner)| {
+        let own = value["name"].as_str().filter(|_| ["value", "values"].contains(&&**key));
+        (own.or(Some(key)), inner)
+    }))
 }
 
-fn find_in_text(text: &str, found: Found) {
-    let ranges = super::find_in_text(text, Caution::Named).into_iter();
+fn report_in_text(text: &str, found: Found) {
+    let ranges = find_in_text(text, Caution::Named).into_iter();
     ranges.filter(|range| range.len() >= SHORTEST).for_each(|range| found(&text[range]));
+}
+
+/// Where `text` holds credentials, by their names or their shapes. The ranges may overlap.
+pub(super) fn find_in_text(text: &str, caution: Caution) -> Vec<Range<usize>> {
+    let pieces = assignments::find(text, caution).into_iter().chain(shapes::find(text));
+    pieces.filter(|piece| !piece.is_empty()).map(|piece| range_in(text, piece)).collect()
 }
 
 #[cfg(test)]
@@ -86,7 +92,7 @@ mod tests {
 
     fn found_in(yaml: &str) -> bool {
         let (value, mut hit) = (tierup_lang::yaml::read_documents(yaml).unwrap().remove(0), false);
-        find(&value, &mut |it| hit |= it.trim() == "s3cr3t");
+        find(&value, &mut |text| hit |= text.trim() == "s3cr3t");
         hit
     }
 

@@ -1,14 +1,12 @@
 //! Finds and masks the credentials of one changed field, by the names that lead to it.
 
-use std::collections::HashSet;
-use std::ptr;
-
 use tierup_lang::Value;
 
-use super::{MASKED, Mask};
 use crate::diff::fields::{Difference, Step, text_of};
 use crate::secrets::names::{Name, describes_credential, may_name_credential};
-use crate::secrets::values::{is_assigned, is_random_key, parsed, walk};
+use crate::secrets::values::{is_assigned, is_random_key, named_children, parsed, walk};
+use crate::secrets::{MASKED, Mask};
+use crate::text::descendants;
 
 pub const CHECKSUM: &str = "(checksum)";
 
@@ -25,7 +23,7 @@ pub fn names_of(difference: &Difference) -> Vec<&str> {
 pub fn suspects(edit: &Difference) -> Vec<String> {
     let mut found = Vec::new();
     for side in edit.sides() {
-        walk(side, &mut names_of(edit), &mut |names, text, _| {
+        walk(side, &mut names_of(edit), &mut |names, text| {
             found.extend(is_suspect(names, text).then(|| text.into()));
         });
     }
@@ -41,34 +39,22 @@ fn is_suspect(names: &[&str], text: &str) -> bool {
 
 /// The keys within that look random and are not names, such as those of a map from token to user.
 pub fn random_keys(value: &Value) -> Vec<String> {
-    let own = value.entries().map(|(key, _)| key).filter(|key| is_random_key(key));
-    let inner = value.items().iter().chain(value.entries().map(|(_, inner)| inner));
-    own.map(ToString::to_string).chain(inner.flat_map(random_keys)).collect()
+    let entries = descendants(value).into_iter().flat_map(Value::entries);
+    entries.map(|(key, _)| key.to_string()).filter(|key| is_random_key(key)).collect()
 }
 
 /// `value` as a report may show it. `names` lead to it, and are `None` where names assign nothing,
 /// as in a schema.
 pub fn masked<'a>(mask: &Mask, names: Option<Vec<&'a str>>, value: &'a Value) -> Value {
-    let mut assigned = HashSet::new();
-    if let Some(mut names) = names {
-        walk(value, &mut names, &mut |names, text, leaf| {
-            assigned.extend(is_assigned(names, text).then_some(ptr::from_ref(leaf)));
-        });
-    }
-    masked_within(mask, &assigned, value)
-}
-
-/// `assigned` has the addresses of the strings and numbers with a credential's name.
-fn masked_within(mask: &Mask, assigned: &HashSet<*const Value>, value: &Value) -> Value {
-    let within = |inner| masked_within(mask, assigned, inner);
+    let inner = named_children(value).map(|(name, inner)| {
+        masked(mask, names.as_ref().map(|names| [names, name.as_slice()].concat()), inner)
+    });
     match (value, text_of(value)) {
-        (Value::List(items), _) => Value::list(items.iter().map(within)),
-        (Value::Map(map), _) => {
-            Value::map(map.iter().map(|(key, it)| (mask.name(key), within(it))))
-        }
+        (Value::List(_), _) => Value::list(inner),
+        (Value::Map(map), _) => Value::map(map.keys().map(|key| mask.name(key)).zip(inner)),
         (_, Some(text)) if !["", "true", "false", CHECKSUM].contains(&text.trim()) => {
-            let is_whole =
-                assigned.contains(&ptr::from_ref(value)) || mask.changed.contains(text.trim());
+            let is_whole = names.as_ref().is_some_and(|names| is_assigned(names, &text))
+                || mask.changed.contains(text.trim());
             // Text of several lines keeps them, for its diff.
             let shown =
                 if is_whole && !text.contains('\n') { MASKED.into() } else { mask.text(&text) };

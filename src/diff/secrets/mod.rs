@@ -11,6 +11,7 @@ use super::manifest::{Manifest, Part};
 use super::objects::{Delta, Deltas};
 pub use crate::secrets::{DATA_FIELDS, MASKED, Mask, Secrets, decoded};
 use crate::secrets::{Needles, SHORTEST, SecretTemplates, is_distinctive, looks_random, values};
+use crate::text::descendants;
 pub use fields::{CHECKSUM, masked, names_of};
 
 /// What shows which values of a release go into Secrets. Empty if its charts were not rendered.
@@ -20,6 +21,7 @@ pub struct Evidence<'a> {
     pub templates: &'a [SecretTemplates],
 }
 
+/// The secrets of one release.
 /// `inputs` are what each side hands to Helm, and `edits` the differences between the sides.
 pub fn trace(
     inputs: &[Value; 2],
@@ -30,10 +32,10 @@ pub fn trace(
     let mut secrets = Secrets::default();
     inputs.iter().for_each(|side| secrets.harvest(side));
     let objects = deltas.values().flat_map(|delta| delta.sides.iter().flatten());
-    objects.filter(|it| !it.id.is_crd()).for_each(|object| secrets.harvest(&object.value));
+    objects.filter(|object| !object.id.is_crd()).for_each(|object| secrets.harvest(&object.value));
 
     note_replaced(&mut secrets, inputs.each_ref());
-    for delta in deltas.values().filter(|it| !it.object().id.is_crd()) {
+    for delta in deltas.values().filter(|delta| !delta.object().id.is_crd()) {
         if let [Some(old), Some(new)] = &delta.sides {
             note_replaced(&mut secrets, [&old.value, &new.value]);
         }
@@ -48,7 +50,7 @@ pub fn trace(
         }
     }
     let given = inputs.iter().flat_map(|side| [&side["values"], &side["helmfile"]]);
-    let given = given.flat_map(|it| leaves(it).into_iter().chain(fields::random_keys(it)));
+    let given = given.flat_map(|side| leaves(side).into_iter().chain(fields::random_keys(side)));
     let given: Vec<_> = given.filter(|text| text.len() >= SHORTEST).collect();
     let fed_to =
         |templates: &SecretTemplates| inputs.each_ref().map(|it| templates.fed(&it["values"]));
@@ -60,11 +62,11 @@ pub fn trace(
         }
     }
     // The templates may lead a value to a Secret in ways that reading them does not follow.
-    let has_secret = evidence.templates.iter().any(|it| it.has_secret);
+    let has_secret = evidence.templates.iter().any(|template| template.has_secret);
     let may_feed =
         |text: &str| fed.contains(text) || (has_secret && is_distinctive(text.as_bytes()));
     trace_edits(&mut secrets, edits, deltas, may_feed)?;
-    evidence.templates.iter().for_each(|it| secrets.spare_words_of(&it.text));
+    evidence.templates.iter().for_each(|template| secrets.spare_words_of(&template.text));
     let names = deltas.values().flat_map(|delta| [&delta.object().id.name, "\n"]);
     secrets.spare_words_of(&String::from_iter(names));
     Ok(secrets)
@@ -85,8 +87,7 @@ fn note_replaced(secrets: &mut Secrets, sides: [&Value; 2]) {
 
 /// Whether `text` is an item of some list within `value`.
 fn lists(value: &Value, text: &str) -> bool {
-    value.items().iter().any(|item| item.as_str() == Some(text) || lists(item, text))
-        || value.entries().any(|(_, inner)| lists(inner, text))
+    descendants(value).into_iter().flat_map(Value::items).any(|item| item.as_str() == Some(text))
 }
 
 /// Adds a secret that is masked as a whole value, however common it is.
@@ -95,8 +96,8 @@ fn add_changed(secrets: &mut Secrets, text: &str, is_certain: bool) {
     secrets.changed.extend([text.trim().into()].into_iter().chain(decoded(text)));
 }
 
-/// An edited value that shows in no other object may reach a Secret in any form, such as a hash: one
-/// that changes, or one that is not rendered and that it `may_feed`.
+/// Adds the edited values that show in no other object. They may reach a Secret in any form, such as a
+/// hash: one that changes, or one that is not rendered and that it `may_feed`.
 fn trace_edits(
     secrets: &mut Secrets,
     edits: &[Difference],
