@@ -18,11 +18,11 @@ use crate::text::count;
   tierup import aicr recipe.yaml --data aicr/recipes -o platform")]
 pub struct Import {
     #[command(subcommand)]
-    source: Source,
+    importer: Importer,
 }
 
 #[derive(Subcommand)]
-enum Source {
+enum Importer {
     Helmfile(Helmfile),
     Aicr(Aicr),
 }
@@ -79,9 +79,9 @@ struct Aicr {
 
 impl Import {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        match self.source {
-            Source::Helmfile(command) => command.run(session),
-            Source::Aicr(Aicr { file, data, output }) => {
+        match self.importer {
+            Importer::Helmfile(command) => command.run(session),
+            Importer::Aicr(Aicr { file, data, output }) => {
                 let folder = Folder::new(&output)?;
                 let draft = aicr::import(&file, &data)?;
                 folder.write(&draft)?;
@@ -128,11 +128,8 @@ fn summarise(session: &Session, folder: &Folder, draft: &Draft) -> Result<Outcom
     let targets =
         if targets.is_empty() { String::new() } else { format!(" for {}", targets.join(", ")) };
     let path = folder.path.join(RECIPE_FILE);
-    session.say(&format!(
-        "wrote {}: {}{targets}",
-        path.display(),
-        count(draft.releases(), "release")
-    ));
+    let releases = count(draft.releases(), "release");
+    session.say(&format!("wrote {}: {releases}{targets}", path.display()));
     Ok(if draft.notes.leaves_releases_out() { Outcome::Differences } else { Outcome::Done })
 }
 
@@ -164,17 +161,14 @@ fn report(session: &Session, verdict: Verdict) -> Result<Outcome> {
     }
     session.print(&(text + "\n"))?;
     if verdict.uncompared > 0 {
-        let fault = Diagnostic::error(format!(
-            "{} could not be compared",
-            count(verdict.uncompared, "release")
-        ));
-        let fault = fault
+        let releases = count(verdict.uncompared, "release");
+        let error = Diagnostic::error(format!("{releases} could not be compared"))
             .note("the recipe is written")
             .help("where charts are out of reach, `--no-check` skips the comparison");
         if verdict.different.is_empty() {
-            return Err(fault.into());
+            return Err(error.into());
         }
-        session.report(&[fault]);
+        session.report(&[error]);
     }
     Ok(if verdict.different.is_empty() { Outcome::Done } else { Outcome::Differences })
 }

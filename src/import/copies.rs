@@ -7,13 +7,13 @@ use tierup_base::paths::{self, tidy};
 
 /// Hands out paths that no two files share, even where case is ignored.
 #[derive(Default)]
-pub struct Places {
+pub struct UniquePaths {
     taken: HashSet<String>,
     given: HashMap<(String, PathBuf), String>,
 }
 
-impl Places {
-    /// For a copy of `source` in `folder`. It keeps its path from `root`, less any way up.
+impl UniquePaths {
+    /// The path for a copy of `source` in `folder`. It keeps its path from `root`, less any way up.
     pub fn for_copy(&mut self, folder: &str, root: &Path, source: &Path) -> String {
         let key = (folder.to_string(), source.to_path_buf());
         if let Some(place) = self.given.get(&key) {
@@ -48,7 +48,7 @@ pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten().collect()
 }
 
-/// As a message names it: from the working folder.
+/// A path as a message names it: from the working folder.
 pub fn shown(path: &Path) -> String {
     let way = paths::way(&std::env::current_dir().unwrap_or_default(), path);
     way.trim_start_matches("./").into()

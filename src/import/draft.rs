@@ -35,7 +35,7 @@ pub(super) struct TargetDraft {
 }
 
 /// A release or a component.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Block {
     pub key: String,
     pub from: Option<String>,
@@ -98,14 +98,7 @@ impl Notes {
 
 impl Block {
     pub fn new(key: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            from: None,
-            fields: Map::new().into(),
-            layers: Vec::new(),
-            comments: BTreeSet::new(),
-            held_back: BTreeSet::new(),
-        }
+        Self { key: key.into(), fields: Map::new().into(), ..Self::default() }
     }
 
     /// Merges `value` in at a path whose keys are parted by dots.
@@ -132,7 +125,7 @@ impl Block {
 }
 
 impl Draft {
-    /// Those that some target applies.
+    /// How many releases some target applies.
     pub fn releases(&self) -> usize {
         let blocks = self.targets.iter().flat_map(|target| &target.releases);
         let keys = blocks.filter(|block| block.is_applied()).map(|block| &block.key);
@@ -164,4 +157,9 @@ pub(super) fn text(value: &Value) -> &str {
 pub(super) fn without(map: &Value, keys: &[&str]) -> Value {
     let kept = map.entries().filter(|(key, _)| !keys.contains(&&***key));
     Value::map(kept.map(|(key, value)| (key.clone(), value.clone())))
+}
+
+/// The first text that is not empty.
+pub(super) fn first_set<const N: usize>(texts: [&str; N]) -> &str {
+    texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default()
 }

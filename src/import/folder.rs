@@ -47,7 +47,7 @@ impl Folder {
         }
         // The recipe last: until it is there, no one takes the folder for finished.
         for path in
-            files.keys().filter(|it| *it != RECIPE_FILE).map(|it| &**it).chain([RECIPE_FILE])
+            files.keys().filter(|file| *file != RECIPE_FILE).map(|it| &**it).chain([RECIPE_FILE])
         {
             create_parent(&self.absolute.join(path))?;
             fs_err::rename(staged.join(path), self.absolute.join(path))?;
@@ -69,8 +69,8 @@ impl Folder {
                 whole.symlink_metadata().is_ok() && (*part == Path::new(path) || !whole.is_dir())
             };
             let taken = self.path.join(Path::new(path).ancestors().find(is_taken)?);
-            let fault = Diagnostic::error(format!("{} already exists", taken.display()));
-            Some(fault.help("an import overwrites nothing: name another folder with `-o`"))
+            let error = Diagnostic::error(format!("{} already exists", taken.display()));
+            Some(error.help("an import overwrites nothing: name another folder with `-o`"))
         };
         Error::unless_empty(paths.into_iter().filter_map(in_the_way).take(1).collect())
     }
@@ -94,7 +94,7 @@ fn stage(scratch: &Scratch, files: &Files, draft: &Draft, folder: &Path) -> Resu
         }
     }
     let targets = Project::open(&staged)?.recipe.evaluate(&Request::default());
-    let unfit = |fault: Diagnostic| fault.note("this is the recipe that the import would write");
+    let unfit = |error: Diagnostic| error.note("this is the recipe that the import would write");
     for target in targets.map_err(|error| error.map(unfit))? {
         let wanted =
             draft.targets.iter().filter(|it| it.name.as_ref().is_none_or(|it| *it == target.name));

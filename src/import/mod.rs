@@ -8,10 +8,6 @@ pub mod helmfile;
 mod print;
 mod share;
 
+use crate::text::pattern;
 pub use draft::{Draft, Note};
 pub use folder::Folder;
-
-/// For the fixed patterns in this module.
-fn pattern(text: &str) -> regex_lite::Regex {
-    regex_lite::Regex::new(text).expect("a fixed pattern is valid")
-}

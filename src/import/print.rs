@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use tierup_lang::{Map, Release, Result, SourceFile, Value, syntax, yaml};
 
-use super::copies::Places;
+use super::copies::UniquePaths;
 use super::draft::{Block, Draft, Files, TargetDraft, ValuesLayer, without};
 use super::share::{additions, assignments, common, removals};
 use crate::project::RECIPE_FILE;
 
-/// In the order that they are written, with the values and `helmfile` keys in between.
+/// A block's fields, in the order that they are written, with the values and `helmfile` keys in between.
 const FIELDS: &str = "repo git rev chart version name namespace self_ref_crds crds wait timeout";
 const LISTS: [&str; 4] = ["manifests", "needs", "after", "patches"];
 /// Longer values go in a file.
@@ -18,14 +18,14 @@ const MOST_LINES: usize = 24;
 #[derive(Default)]
 struct Writer {
     files: Files,
-    places: Places,
+    places: UniquePaths,
     components: HashMap<String, Value>,
 }
 
 /// Every file of the recipe's folder.
 pub fn files(draft: &Draft) -> Result<Files> {
     let mut writer = Writer { files: draft.files.clone(), ..Writer::default() };
-    let blocks = draft.targets.iter().flat_map(|it| &it.releases).chain(&draft.components);
+    let blocks = draft.targets.iter().flat_map(|target| &target.releases).chain(&draft.components);
     let paths =
         blocks.flat_map(|block| &block.layers).flat_map(|layer| &layer.file).map(|it| &it.0);
     for path in paths.collect::<BTreeSet<_>>() {
@@ -108,7 +108,7 @@ impl Writer {
         });
         let layers = shared_layers(versions);
         let mut fields = with_layers(&inherited, layers);
-        let all: Vec<_> = versions.iter().map(|it| &it.fields).collect();
+        let all: Vec<_> = versions.iter().map(|version| &version.fields).collect();
         fields.merge(&without(&without(&common(&all), &LISTS), &["values"]));
         // A value that any target takes from a file stays out of the shared block, where it would hide the file's.
         let own = |it: &&Block| {
@@ -119,12 +119,14 @@ impl Writer {
         for list in LISTS {
             // The order of patches counts, so they share only their start.
             let is_shared = |(position, item): &(usize, &Value)| {
-                versions.iter().map(|it| it.fields[list].items()).all(|items| match list {
-                    "patches" => {
-                        items.get(..=*position) == first.fields[list].items().get(..=*position)
-                    }
-                    _ => items.contains(item),
-                })
+                versions.iter().map(|version| version.fields[list].items()).all(
+                    |items| match list {
+                        "patches" => {
+                            items.get(..=*position) == first.fields[list].items().get(..=*position)
+                        }
+                        _ => items.contains(item),
+                    },
+                )
             };
             let items = first.fields[list].items().iter().enumerate().filter(is_shared);
             fields.merge(&Value::map([(list, Value::list(items.map(|(_, item)| item.clone())))]));
@@ -245,7 +247,7 @@ fn comments<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 
 /// The statements as text, after a `let` for each of the named values that several of them assign.
 fn text(mut lines: Vec<String>, names: &[(String, Value)]) -> String {
-    let (mut lets, mut places) = (String::new(), Places::default());
+    let (mut lets, mut places) = (String::new(), UniquePaths::default());
     for (name, value) in names {
         let value = format!("= {}", syntax::value(value));
         let uses: Vec<_> = lines.iter_mut().filter(|line| line.ends_with(&value)).collect();

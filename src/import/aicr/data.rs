@@ -8,6 +8,8 @@ use serde::Deserialize;
 use tierup_base::paths::stays_inside;
 use tierup_lang::{Diagnostic, Error, Result, SourceFile, Span, Value, yaml};
 
+use crate::text::{prefixed, slug};
+
 pub struct Resolved {
     pub components: Vec<ComponentRef>,
     document: Value,
@@ -54,22 +56,20 @@ impl Resolved {
         let file = SourceFile::read(path)?;
         let document = yaml::read_values(&file)?;
         if document["kind"].as_str().is_none_or(|kind| !kind.eq_ignore_ascii_case("RecipeResult")) {
-            let fault =
-                Diagnostic::error(format!("{} is not a resolved AICR recipe", path.display()));
-            return Err(fault
-                .help("give the output of `aicr recipe`, whose `kind` is RecipeResult")
-                .into());
+            let message = format!("{} is not a resolved AICR recipe", path.display());
+            let help = "give the output of `aicr recipe`, whose `kind` is RecipeResult";
+            return Err(Diagnostic::error(message).help(help).into());
         }
         let parts: Parts = serde_yaml::from_str(&file.text)
             .map_err(|error| Diagnostic::error(format!("{}: {error}", path.display())))?;
         let recipe = Self { components: parts.component_refs, document, file };
         for name in recipe.components.iter().map(|component| &component.name) {
-            if name.is_empty() || crate::text::slug(name) != *name {
-                return Err(recipe
-                    .blame(name, Diagnostic::error("no Helm release can have this name").into()));
+            let refuse = |why| Err(recipe.blame(name, Diagnostic::error(why).into()));
+            if name.is_empty() || slug(name) != *name {
+                return refuse("no Helm release can have this name");
             }
             if recipe.components.iter().filter(|other| other.name == *name).count() > 1 {
-                return Err(recipe.blame(name, Diagnostic::error("it is listed twice").into()));
+                return refuse("it is listed twice");
             }
         }
         Ok(recipe)
@@ -80,39 +80,33 @@ impl Resolved {
     }
 
     pub fn position(&self, component: &str) -> Option<usize> {
-        self.document["deploymentOrder"]
-            .items()
-            .iter()
-            .position(|it| it.as_str() == Some(component))
+        let order = self.document["deploymentOrder"].items();
+        order.iter().position(|name| name.as_str() == Some(component))
     }
 
     pub fn require(&self, component: &str) -> Result<()> {
-        let names = || self.components.iter().map(|it| it.name.as_str());
+        let names = || self.components.iter().map(|component| component.name.as_str());
         if names().any(|name| name == component) {
             return Ok(());
         }
-        let fault =
+        let error =
             Diagnostic::error(format!("it depends on `{component}`, which the recipe lacks"));
-        Err(fault.suggest(component, names()).into())
+        Err(error.suggest(component, names()).into())
     }
 
-    /// Points faults at the component's line.
+    /// Points errors at the component's line.
     pub fn blame(&self, component: &str, error: Error) -> Error {
         let line = self.file.text.find(&format!("name: {component}\n"));
-        error.map(|mut fault| {
-            fault.message = format!("cannot import the component `{component}`: {}", fault.message);
-            line.into_iter().fold(fault, |fault, at| fault.at(&Span::rest_of_line(&self.file, at)))
-        })
+        let span = line.map(|at| Span::rest_of_line(&self.file, at));
+        let context = format!("cannot import the component `{component}`");
+        error.map(|error| span.iter().fold(prefixed(&context, error), Diagnostic::at))
     }
 }
 
 impl Data {
     pub fn open(folder: &Path) -> Result<Self> {
-        let registry = SourceFile::read(&folder.join("registry.yaml")).map_err(|error| {
-            error.map(|fault| {
-                fault.help("`--data` names AICR's `recipes` folder, which holds registry.yaml")
-            })
-        })?;
+        let help = "`--data` names AICR's `recipes` folder, which holds registry.yaml";
+        let registry = read_or_advise(&folder.join("registry.yaml"), help)?;
         let files_read = vec![registry.path.clone()].into();
         Ok(Self { folder: folder.into(), registry: yaml::read_values(&registry)?, files_read })
     }
@@ -129,17 +123,12 @@ impl Data {
 
     pub fn read(&self, path: &str) -> Result<Arc<SourceFile>> {
         if !stays_inside(path) {
-            return Err(Diagnostic::error(format!(
-                "`{path}` is not a plain path within the data folder"
-            ))
-            .into());
+            let message = format!("`{path}` is not a plain path within the data folder");
+            return Err(Diagnostic::error(message).into());
         }
         self.files_read.borrow_mut().push(self.folder.join(path));
-        SourceFile::read(&self.folder.join(path)).map_err(|error| {
-            error.map(|fault| {
-                fault.help("give `--data` the folder of the AICR release that made the recipe")
-            })
-        })
+        let help = "give `--data` the folder of the AICR release that made the recipe";
+        read_or_advise(&self.folder.join(path), help)
     }
 
     /// A values file's bytes, what Helm reads in them, and what AICR does.
@@ -156,7 +145,11 @@ impl Data {
     }
 }
 
-/// AICR reads YAML 1.2, where `yes` and `on` are words. Its numbers are Helm's.
+fn read_or_advise(path: &Path, help: &str) -> Result<Arc<SourceFile>> {
+    SourceFile::read(path).map_err(|error| error.map(|error| error.help(help)))
+}
+
+/// Values as AICR reads them: as YAML 1.2, where `yes` and `on` are words. Its numbers are Helm's.
 fn with_words(helm: &Value, strict: &Value) -> Value {
     match (helm, strict) {
         (Value::Bool(_), Value::String(_)) => strict.clone(),

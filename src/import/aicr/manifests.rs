@@ -1,30 +1,27 @@
 //! A component's manifests as a release: plain files as they are, templates in a small chart.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
+use serde_json::json;
 use tierup_lang::Result;
 
 use super::data::{ComponentRef, Data};
-use crate::import::copies::Places;
-use crate::import::draft::{Block, Draft};
-use crate::import::pattern;
+use crate::import::copies::UniquePaths;
+use crate::import::draft::{Block, Draft, first_set};
+use crate::text::regex;
 
-/// AICR installs these objects as ordinary ones. As hooks, Helm would delete them at each upgrade.
-static HOOK: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?m)^ +["']?helm\.sh/hook(-weight|-delete-policy)?["']?:.*\n"#));
-static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^kind: *["']?Namespace\b"#));
-/// An action up to a call of `default`, the call's arguments, and what ends them.
-static DEFAULT: LazyLock<Regex> = LazyLock::new(|| {
+/// A hook annotation. AICR installs such objects as ordinary ones; as hooks, Helm would delete them at each upgrade.
+const HOOK: &str = r#"(?m)^ +["']?helm\.sh/hook(-weight|-delete-policy)?["']?:.*\n"#;
+
+/// Matches an action up to a call of `default`, the call's arguments, and what ends them.
+fn default_call() -> String {
     let string = r#""(?:[^"\\]|\\.)*"|`[^`]*`"#;
     let group = (0..4)
         .fold(string.into(), |inner: String, _| format!(r#"{string}|\((?:{inner}|[^"`()])*\)"#));
     let (before, arguments) =
         (format!(r#"(?:{string}|[^"`}}])*?[\s(|]"#), format!(r#"{group}|[^"`()|}}]"#));
-    pattern(&format!(r"(\{{\{{(?:{before})??)default\s+((?:{arguments})+?)(\s*(?:[|)]|-?\}}\}}))"))
-});
+    format!(r"(\{{\{{(?:{before})??)default\s+((?:{arguments})+?)(\s*(?:[|)]|-?\}}\}}))")
+}
 
-pub struct Maker<'a> {
+pub struct ManifestReleases<'a> {
     pub component: &'a ComponentRef,
     pub namespace: &'a str,
     /// The component's values.
@@ -33,12 +30,13 @@ pub struct Maker<'a> {
     pub draft: &'a mut Draft,
 }
 
-impl Maker<'_> {
-    /// A release cannot live in a Namespace that it makes, so such files get a release elsewhere.
+impl ManifestReleases<'_> {
+    /// The releases before the chart. None can live in a Namespace that it makes, so those are apart.
     pub fn before(&mut self) -> Result<Vec<Block>> {
         let (mut namespaces, mut others) = (Vec::new(), Vec::new());
+        let namespace = regex!(r#"(?m)^kind: *["']?Namespace\b"#);
         for path in &self.component.pre_manifest_files {
-            let is_namespace = NAMESPACE.is_match(&self.data.read(path)?.text);
+            let is_namespace = namespace.is_match(&self.data.read(path)?.text);
             if is_namespace { &mut namespaces } else { &mut others }.push(path.clone());
         }
         let name = &self.component.name;
@@ -53,21 +51,20 @@ impl Maker<'_> {
             return Ok(None);
         }
         let is_templated = files.iter().any(|file| file.text.contains("{{"));
-        let folder = if is_templated {
-            format!("charts/{key}/manifests")
-        } else {
-            format!("manifests/{key}")
-        };
-        let (mut places, mut copies) = (Places::default(), Vec::new());
+        let chart = format!("charts/{key}");
+        let folder =
+            if is_templated { format!("{chart}/manifests") } else { format!("manifests/{key}") };
+        let (mut places, mut copies) = (UniquePaths::default(), Vec::new());
         for file in &files {
             let name = file.path.file_name().unwrap_or_default().to_string_lossy();
             let copy = places.claim(&format!("{folder}/{name}"));
-            if HOOK.is_match(&file.text) {
+            let unhooked = regex!(HOOK).replace_all(&file.text, "");
+            if unhooked != file.text {
                 let remark =
                     "`helm.sh/hook` annotations were taken off, so that Helm keeps the objects";
                 self.draft.notes.remark(remark, &copy);
             }
-            self.add(&copy, &with_own_default(&HOOK.replace_all(&file.text, "")));
+            self.add(&copy, &with_own_default(&unhooked));
             copies.push(copy);
         }
         let mut release = if is_templated { self.shared.clone() } else { Block::new(key) };
@@ -76,12 +73,10 @@ impl Maker<'_> {
             release.set("namespace", home);
         }
         if is_templated {
-            self.add(
-                &format!("charts/{key}/Chart.yaml"),
-                &format!("apiVersion: v2\nname: {key}\nversion: 0.1.0\n"),
-            );
-            self.add(&format!("charts/{key}/templates/manifests.yaml"), &self.template(home));
-            release.set("chart", format!("./charts/{key}"));
+            let metadata = format!("apiVersion: v2\nname: {key}\nversion: 0.1.0\n");
+            self.add(&format!("{chart}/Chart.yaml"), &metadata);
+            self.add(&format!("{chart}/templates/manifests.yaml"), &self.template(home));
+            release.set("chart", format!("./{chart}"));
         } else {
             release.set_list("manifests", copies);
         }
@@ -94,15 +89,11 @@ impl Maker<'_> {
 
     fn template(&self, home: &str) -> String {
         let ComponentRef { name, chart, version, .. } = self.component;
-        let chart = if chart.is_empty() { name } else { chart };
-        let version =
-            Some(version.trim_start_matches('v')).filter(|it| !it.is_empty()).unwrap_or("0.1.0");
-        let quoted = |text: &str| serde_json::Value::from(text).to_string();
-        let namespace = if home == self.namespace {
-            ".Release.Namespace".into()
-        } else {
-            quoted(self.namespace)
-        };
+        let (chart, version) =
+            (first_set([chart, name]), first_set([version.trim_start_matches('v'), "0.1.0"]));
+        let [name, chart, version, namespace] =
+            [name, chart, version, self.namespace].map(|text| json!(text).to_string());
+        let namespace = if home == self.namespace { ".Release.Namespace" } else { &namespace };
         format!(
             r#"{{{{- /* Renders manifests/ as AICR does, with the values under the component's name. */}}}}
 {{{{- define "aicr.default" }}}}
@@ -111,16 +102,13 @@ impl Maker<'_> {
 {{{{- $_ := set . "result" (ternary (first .arguments) $value $isUnset) }}}}result
 {{{{- end }}}}
 {{{{- $release := dict "Namespace" {namespace} "Service" .Release.Service }}}}
-{{{{- $chart := dict "Name" {} "Version" {} }}}}
-{{{{- $context := dict "Values" (dict {} .Values) "Release" $release "Chart" $chart "Template" .Template }}}}
+{{{{- $chart := dict "Name" {chart} "Version" {version} }}}}
+{{{{- $context := dict "Values" (dict {name} .Values) "Release" $release "Chart" $chart "Template" .Template }}}}
 {{{{- range $path, $_ := .Files.Glob "manifests/*" }}}}
 ---
 {{{{ tpl ($.Files.Get $path) $context }}}}
 {{{{- end }}}}
-"#,
-            quoted(chart),
-            quoted(version),
-            quoted(name)
+"#
         )
     }
 }
@@ -129,7 +117,7 @@ impl Maker<'_> {
 /// redefined, so each call hands its arguments to the chart's `aicr.default`.
 fn with_own_default(text: &str) -> String {
     let mut text = text.to_string();
-    while let Some(found) = DEFAULT.captures(&text) {
+    while let Some(found) = regex!(&default_call()).captures(&text) {
         let rest = r#"| set $ "arguments" | include "aicr.default" | get $"#;
         let call = format!("{}list {} {rest}{}", &found[1], &found[2], &found[3]);
         text = text.replacen(&found[0], &call, 1);

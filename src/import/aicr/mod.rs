@@ -8,10 +8,11 @@ use std::path::Path;
 
 use tierup_lang::{Diagnostic, Error, KubeVersion, Result, Value};
 
-use super::draft::{Block, Draft, TargetDraft, ValuesLayer, map_strings, text};
+use super::draft::{Block, Draft, TargetDraft, ValuesLayer, first_set, map_strings, text};
 use data::{ComponentRef, Data, Resolved};
+use manifests::ManifestReleases;
 
-/// AICR's own script does not wait for it: its resources never report that they are ready.
+/// The component that AICR's own script does not wait for: its resources never report that they are ready.
 const NOT_AWAITED: &str = "kai-scheduler";
 
 pub fn import(file: &Path, data: &Path) -> Result<Draft> {
@@ -37,12 +38,14 @@ pub fn import(file: &Path, data: &Path) -> Result<Draft> {
         }
     }
     components.sort_by_key(|component| recipe.position(&component.name));
-    let releases =
-        components.iter().map(|it| releases(it, &components, &recipe, &data, &mut draft));
+    let releases = components.iter().map(|component| {
+        let releases = releases(component, &components, &recipe, &data, &mut draft);
+        releases.map_err(|error| recipe.blame(&component.name, error))
+    });
     let releases = Error::gather(releases)?.concat();
     if releases.is_empty() {
-        let fault = Diagnostic::error(format!("{} has no component to import", file.display()));
-        return Err(fault.into());
+        let error = Diagnostic::error(format!("{} has no component to import", file.display()));
+        return Err(error.into());
     }
     let kubernetes = format!("1.{}", KubeVersion::DEFAULT.minor);
     let bundle = [("kubernetes".into(), kubernetes.into())].into();
@@ -62,40 +65,30 @@ fn releases(
     let name = component.name.as_str();
     let entry = data.registry_entry(name);
     let mut shared = Block::new(name);
-    let namespaces = [
-        &component.namespace,
-        text(&entry["helm"]["defaultNamespace"]),
-        text(&entry["manifest"]["defaultNamespace"]),
-    ];
-    let namespace = namespaces.into_iter().find(|it| !it.is_empty()).unwrap_or(name);
-    add_values(&mut shared, component, data).map_err(|error| recipe.blame(name, error))?;
+    let default = |section| text(&entry[section]["defaultNamespace"]);
+    let namespace = first_set([&component.namespace, default("helm"), default("manifest"), name]);
+    add_values(&mut shared, component, data)?;
     if !component.patches.is_empty() {
         draft.notes.lost("`patches`, which AICR itself does not apply", name);
     }
 
-    let mut maker = manifests::Maker { component, namespace, shared: &shared, data, draft };
+    let mut maker = ManifestReleases { component, namespace, shared: &shared, data, draft };
     let last = if component.has_chart() { format!("{name}-post") } else { name.into() };
-    let made = maker.before().and_then(|before| {
-        Ok((before, maker.release(&last, namespace, &component.manifest_files)?))
-    });
-    let (mut releases, last) = made.map_err(|error| recipe.blame(name, error))?;
+    let mut releases = maker.before()?;
     releases.extend(component.has_chart().then(|| chart(component, entry, &shared, namespace)));
-    releases.extend(last);
+    releases.extend(maker.release(&last, namespace, &component.manifest_files)?);
     let Some(main) = releases.iter().position(|release| release.key == name) else {
-        let fault = Diagnostic::error("it has neither a `source` nor `manifestFiles`");
-        return Err(recipe.blame(name, fault.into()));
+        return Err(Diagnostic::error("it has neither a `source` nor `manifestFiles`").into());
     };
 
     let mut needs = BTreeSet::new();
     let mut after = BTreeSet::new();
     for needed in &component.dependency_refs {
-        recipe.require(needed).map_err(|error| recipe.blame(name, error))?;
+        recipe.require(needed)?;
         let Some(other) = all.iter().find(|other| other.name == *needed) else { continue };
         needs.insert(needed.clone());
-        after.extend(
-            (other.has_chart() && !other.manifest_files.is_empty())
-                .then(|| format!("{needed}-post")),
-        );
+        let has_post = other.has_chart() && !other.manifest_files.is_empty();
+        after.extend(has_post.then(|| format!("{needed}-post")));
     }
     releases[main].set_list("needs", needs.clone());
     if main > 0 {
@@ -107,7 +100,7 @@ fn releases(
 
     // Several releases that read the same values take them from a component.
     let mut readers: Vec<_> =
-        releases.iter_mut().filter(|it| it.fields.get("values").is_some()).collect();
+        releases.iter_mut().filter(|release| release.fields.get("values").is_some()).collect();
     if readers.len() > 1 {
         shared.key = format!("{name}-values");
         for reader in &mut readers {
@@ -122,10 +115,7 @@ fn releases(
 fn chart(component: &ComponentRef, entry: &Value, shared: &Block, namespace: &str) -> Block {
     let mut release = shared.clone();
     let default_chart = text(&entry["helm"]["defaultChart"]).rsplit('/').next().unwrap_or_default();
-    let chart = [&component.chart, default_chart]
-        .into_iter()
-        .find(|it| !it.is_empty())
-        .unwrap_or(&component.name);
+    let chart = first_set([&component.chart, default_chart, &component.name]);
     if component.source.starts_with("oci://") {
         release.set("chart", format!("{}/{chart}", component.source.trim_end_matches('/')));
     } else {
@@ -155,12 +145,8 @@ fn add_values(block: &mut Block, component: &ComponentRef, data: &Data) -> Resul
     for path in base.into_iter().chain(own) {
         let (bytes, as_helm_reads, as_aicr_reads) = data.values(path)?;
         let short = path.trim_start_matches("components/").replace("/values", "");
-        block.add_values(ValuesLayer::file(
-            format!("values/{short}"),
-            bytes,
-            &as_helm_reads,
-            as_aicr_reads,
-        ));
+        let copy = format!("values/{short}");
+        block.add_values(ValuesLayer::file(copy, bytes, &as_helm_reads, as_aicr_reads));
     }
     if component.overrides.as_map().is_some() {
         block.set("values", component.overrides.clone());

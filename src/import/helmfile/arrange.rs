@@ -6,7 +6,7 @@ use tierup_lang::{KubeVersion, Result, Value};
 
 use super::release::Converted;
 use super::tool;
-use crate::import::copies::Places;
+use crate::import::copies::UniquePaths;
 use crate::import::draft::{Block, Draft, TargetDraft, text, without};
 use crate::import::share::common;
 use crate::text::slug;
@@ -44,14 +44,14 @@ pub fn arrange(
     Ok(())
 }
 
-/// A block takes its release's name, and the namespace too where one environment has that name twice.
+/// Names each block after its release, and its namespace too where an environment repeats the name.
 fn name_blocks(environments: &mut [Vec<Converted>], draft: &mut Draft) -> Result<()> {
     let mut repeated = HashSet::new();
     for releases in environments.iter() {
         let (mut seen, names) = (HashSet::new(), releases.iter().map(|it| it.id.name.clone()));
         repeated.extend(names.filter(|name| !seen.insert(name.clone())));
     }
-    let mut places = Places::default();
+    let mut places = UniquePaths::default();
     let all = environments.iter().flatten().map(|release| &release.id.name);
     for name in all.filter(|name| !repeated.contains(*name)).collect::<BTreeSet<_>>() {
         places.claim(name);
@@ -72,7 +72,7 @@ fn name_blocks(environments: &mut [Vec<Converted>], draft: &mut Draft) -> Result
                 draft.notes.remark(format!("{what}, `{namespace}`"), &id.name);
             }
             let place = (id.name.clone(), namespace.clone());
-            let copy = *copies.entry(place.clone()).and_modify(|it| *it += 1).or_insert(0);
+            let copy = *copies.entry(place.clone()).and_modify(|count| *count += 1).or_insert(0);
             if copy > 0 {
                 block.held_back.insert("a release of this name and namespace comes earlier; give each cluster a target".into());
             }
@@ -89,13 +89,13 @@ fn name_blocks(environments: &mut [Vec<Converted>], draft: &mut Draft) -> Result
     Ok(())
 }
 
-/// A template that renders differently somewhere has no one copy; its values are written out.
+/// Drops the copy of each template that renders differently somewhere. Its values are written out.
 fn keep_only_constant_files(environments: &mut [Vec<Converted>]) {
     let layers = environments.iter().flatten().flat_map(|release| &release.block.layers);
     let files: Vec<_> = layers.filter_map(|layer| layer.file.clone()).collect();
     let last: HashMap<_, _> = files.iter().map(|(path, bytes)| (path, bytes)).collect();
     let varying: HashSet<_> =
-        files.iter().filter(|it| *last[&it.0] != it.1).map(|it| &it.0).collect();
+        files.iter().filter(|file| *last[&file.0] != file.1).map(|it| &it.0).collect();
     for Converted { block, .. } in environments.iter_mut().flatten() {
         for layer in &mut block.layers {
             layer.file.take_if(|(path, _)| varying.contains(path));
@@ -106,7 +106,7 @@ fn keep_only_constant_files(environments: &mut [Vec<Converted>]) {
     }
 }
 
-/// `needs` within a file; and the first releases of each file come `after` the last of the one before.
+/// Sets `needs` within each file, and puts its first releases `after` the last of the file before.
 fn order(releases: &mut [Converted], draft: &mut Draft) {
     let mut previous: Vec<String> = Vec::new();
     for file in releases.chunk_by_mut(|a, b| a.state == b.state) {
@@ -146,9 +146,9 @@ fn order(releases: &mut [Converted], draft: &mut Draft) {
     }
 }
 
-/// A context or a Kubernetes version that all releases share is the bundle's.
+/// Moves a context or a Kubernetes version that all releases share to the `bundle` block.
 fn share_cluster(releases: &mut [Converted], target: &mut TargetDraft) {
-    let context = releases.first().map(|it| it.id.context.clone()).unwrap_or_default();
+    let context = releases.first().map(|first| first.id.context.clone()).unwrap_or_default();
     let has_one_context = releases.iter().all(|release| release.id.context == context);
     if has_one_context && !context.is_empty() {
         target.bundle.insert("kube_context".into(), context.into());
@@ -171,6 +171,7 @@ fn share_cluster(releases: &mut [Converted], target: &mut TargetDraft) {
     target.bundle.insert("kubernetes".into(), version.into());
 }
 
+/// Moves the settings that releases have in common to the component `defaults`.
 fn share_defaults(draft: &mut Draft) {
     let blocks = || draft.targets.iter().flat_map(|target| &target.releases);
     let shared = common(&blocks().map(|block| &block.fields).collect::<Vec<_>>());
@@ -179,16 +180,16 @@ fn share_defaults(draft: &mut Draft) {
         shared.get(key).into_iter().for_each(|value| defaults.set(key, value.clone()));
     }
     let is_usual = |block: &&Block| block.fields["namespace"] == shared["namespace"];
-    let usual: Vec<_> = blocks().filter(is_usual).map(|it| &it.key).collect();
+    let usual: Vec<_> = blocks().filter(is_usual).map(|block| &block.key).collect();
     let mostly_shares =
-        usual.iter().any(|it| *it != usual[0]) && 2 * usual.len() > blocks().count();
+        usual.iter().any(|key| *key != usual[0]) && 2 * usual.len() > blocks().count();
     if mostly_shares {
         defaults.set("namespace", shared["namespace"].clone());
     }
     let has_several = blocks().any(|block| Some(&block.key) != blocks().next().map(|it| &it.key));
     // A namespace that is the block's name goes without saying, unless a target moves the release.
-    let moved = blocks().filter(|it| text(&it.fields["namespace"]) != it.key);
-    let moved: HashSet<_> = moved.map(|it| it.key.clone()).collect();
+    let moved = blocks().filter(|block| text(&block.fields["namespace"]) != block.key);
+    let moved: HashSet<_> = moved.map(|block| block.key.clone()).collect();
     for block in draft.targets.iter_mut().flat_map(|target| &mut target.releases) {
         block.from = has_several.then(|| DEFAULTS.into());
         if !mostly_shares && !moved.contains(&block.key) {

@@ -15,7 +15,7 @@ const LOGIN: [&str; 7] =
     ["username", "password", "caFile", "certFile", "keyFile", "skipTLSVerify", "registryConfig"];
 
 impl Converter<'_> {
-    /// Fails with the reason that no recipe can name this chart.
+    /// Sets the chart, or fails with the reason that no recipe can name this chart.
     pub(super) fn chart(&mut self) -> Result<(), String> {
         let chart = text(&self.spec["chart"]);
         let local = tidy(&self.state.folder().join(chart));
@@ -24,9 +24,8 @@ impl Converter<'_> {
         } else if chart.starts_with("oci://") {
             self.oci(chart);
         } else if chart.contains("://") || chart.contains("::") {
-            return Err(
-                "its chart is a plain URL: download it, and name the file in `chart`".into()
-            );
+            let why = "its chart is a plain URL: download it, and name the file in `chart`";
+            return Err(why.into());
         } else if local.exists() || chart.starts_with(['.', '/']) || !chart.contains('/') {
             return self.local(&local);
         } else {
@@ -55,7 +54,7 @@ impl Converter<'_> {
         let paths = matching(folder, "**/*.y*ml*");
         let is_plain = |path: &Path| {
             !path.to_string_lossy().ends_with("gotmpl")
-                && path.file_stem().is_some_and(|it| it != "kustomization")
+                && path.file_stem().is_some_and(|stem| stem != "kustomization")
         };
         if paths.is_empty() || !matching(folder, "**/*").iter().all(|path| is_plain(path)) {
             return Err("its chart is a kustomization or a folder of templates: add their output as `manifests`".into());
@@ -99,7 +98,7 @@ impl Converter<'_> {
         let (alias, name) = chart.split_once('/').unwrap_or_default();
         let is_it = |entry: &&Value| text(&entry["name"]) == alias;
         // A repository that one file adds is there for the next, and so is one from `helm repo add`.
-        let added = || tool::helm_repositories().iter().find(is_it).cloned();
+        let added = || tool::helm_repository(alias).cloned();
         let own = self.state.document["repositories"].items().iter();
         let declared = own.chain(self.evaluation.repositories.iter().rev()).find(is_it).cloned();
         let unknown = format!("neither the helmfile nor Helm knows the repository `{alias}`");
@@ -121,9 +120,8 @@ impl Converter<'_> {
             self.block.set("chart", name);
             self.version(text(&self.spec["version"]));
         } else {
-            return Err(format!(
-                "the repository `{alias}` needs a Helm plugin: download the chart, and name the file in `chart`"
-            ));
+            let remedy = "download the chart, and name the file in `chart`";
+            return Err(format!("the repository `{alias}` needs a Helm plugin: {remedy}"));
         }
         Ok(())
     }

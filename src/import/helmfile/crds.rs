@@ -3,9 +3,12 @@
 
 use std::collections::BTreeMap;
 
+use tierup_lang::Value;
+
 use crate::import::draft::{Block, Notes};
 use crate::kube::{CRD, Document, Origin};
 
+/// Which ways the CRDs of one release move.
 #[derive(Clone, Copy, Default)]
 pub struct Moves {
     /// Helm would refuse to adopt them.
@@ -20,29 +23,27 @@ impl Moves {
 
     pub fn between([old, new]: &[Vec<Document>; 2]) -> Self {
         let (old, mut moves) = (origins(old), Self::default());
-        for (_, origin) in
-            origins(new).iter().filter(|(name, now)| old.get(*name).is_some_and(|it| it != *now))
-        {
-            moves.into_templates |= *origin == Origin::Template;
-            moves.out_of_templates |= *origin == Origin::CrdsFolder;
+        for (name, origin) in &origins(new) {
+            let has_moved = old.get(name).is_some_and(|before| before != origin);
+            moves.into_templates |= has_moved && *origin == Origin::Template;
+            moves.out_of_templates |= has_moved && *origin == Origin::CrdsFolder;
         }
         moves
     }
 
     pub fn make_safe(self, block: &mut Block, notes: &mut Notes) {
-        let mut explain = |text: &str| {
-            notes.remark(text, &block.key);
-            block.comments.insert(format!("helmfile's patches may have moved CRDs: {text}."));
+        let mut set = |key, value: Value, why: &str| {
+            block.set(key, value);
+            notes.remark(why, &block.key);
+            block.comments.insert(format!("helmfile's patches may have moved CRDs: {why}."));
         };
         if self.into_templates {
-            explain("`takeOwnership` adopts CRDs that were put in crds/");
+            let why = "`takeOwnership` adopts CRDs that were put in crds/";
+            set("helmfile.takeOwnership", true.into(), why);
         }
         if self.out_of_templates {
-            explain("`crds = \"managed\"` keeps CRDs that were put in templates/");
-            block.set("crds", "managed");
-        }
-        if self.into_templates {
-            block.set("helmfile.takeOwnership", true);
+            let why = "`crds = \"managed\"` keeps CRDs that were put in templates/";
+            set("crds", "managed".into(), why);
         }
     }
 }
@@ -55,8 +56,8 @@ fn origins(documents: &[Document]) -> BTreeMap<String, Origin> {
     let mut origins = BTreeMap::new();
     for document in documents.iter().filter(|document| document.text.contains(CRD)) {
         let objects = document.objects().unwrap_or_default();
-        let crds = objects.iter().filter(|it| it["kind"].as_str() == Some(CRD));
-        let names = crds.filter_map(|it| it["metadata"]["name"].as_str());
+        let crds = objects.iter().filter(|object| object["kind"].as_str() == Some(CRD));
+        let names = crds.filter_map(|crd| crd["metadata"]["name"].as_str());
         origins.extend(names.map(|name| (name.into(), document.origin)));
     }
     origins

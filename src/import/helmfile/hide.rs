@@ -5,18 +5,18 @@ use std::mem::take;
 
 use tierup_lang::{Diagnostic, Result, Value, syntax};
 
-use super::Input;
+use super::input::Input;
 use super::masks::Masks;
 use super::release::Converted;
+use super::sources::{COMMANDS, SECRET_READERS};
 use super::state::is_installed;
-use super::stubs::{COMMANDS, SECRET_READERS};
 use crate::import::draft::Notes;
 use crate::text::first_few;
 
 /// For each variable that the import made up, the value that it stands for, where that is known.
 pub type StandIns = BTreeMap<String, String>;
 
-pub struct Hider<'a> {
+struct Hider<'a> {
     input: &'a Input<'a>,
     notes: &'a mut Notes,
     stand_ins: StandIns,
@@ -28,7 +28,8 @@ pub struct Hider<'a> {
     lost: Vec<String>,
 }
 
-/// Works on one environment's releases. No part of `control` gets into them.
+/// Replaces or drops what depends on a hidden value, in one environment's releases.
+/// No part of `control` gets into them.
 pub fn hide(
     masked: &mut [Converted],
     control: &[Converted],
@@ -46,11 +47,11 @@ pub fn hide(
     let control: Vec<_> = masked.iter().map_while(&mut twin).collect();
     let other = masked.get(control.len());
     if other.is_some() || !rest.is_empty() {
-        let handle = other.map(|it| input.masks.describe(&it.id.handle));
+        let handle = other.map(|release| input.masks.describe(&release.id.handle));
         let what = handle.map(|it| format!("the name, namespace or needs of release `{it}`"));
         let what = what.unwrap_or("which releases there are".into());
-        let fault = Diagnostic::error(format!("a variable, a command or a secret decides {what}"));
-        return Err(fault.help(format!("to have its value written, {}", input.remedy())).into());
+        let error = Diagnostic::error(format!("a variable, a command or a secret decides {what}"));
+        return Err(error.help(format!("to have its value written, {}", input.remedy())).into());
     }
     let (stand_ins, by_value, made_up, release, variables, lost) = Default::default();
     let mut hider = Hider { input, notes, stand_ins, by_value, made_up, release, variables, lost };
@@ -63,8 +64,7 @@ impl Hider<'_> {
         self.release = masked.id.name.clone();
         let block = &mut masked.block;
         block.layers.retain(|layer| control.block.layers.contains(layer));
-        block.fields =
-            self.value(&block.fields, &control.block.fields, &mut Vec::new()).unwrap_or_default();
+        block.fields = self.value(&block.fields, &control.block.fields, &[]).unwrap_or_default();
         if masked.id.context != control.id.context {
             masked.id.context.clear();
             self.lost.push("kubeContext".into());
@@ -79,7 +79,7 @@ impl Hider<'_> {
         let (variables, mut lost) = (take(&mut self.variables), take(&mut self.lost));
         // What is only uninstalled renders nothing.
         let is_uninstalled = !is_installed(&block.fields["helmfile"]);
-        lost.retain(|it| !is_uninstalled || !it.starts_with("values"));
+        lost.retain(|path| !is_uninstalled || !path.starts_with("values"));
         if !lost.is_empty() {
             let (paths, remedy) = (first_few(lost, 4), self.input.remedy());
             let why = format!("a variable, a command, a secret or the clock decides {paths}");
@@ -101,8 +101,8 @@ impl Hider<'_> {
         }
     }
 
-    /// `None` where nothing can stand in.
-    fn value(&mut self, masked: &Value, control: &Value, path: &mut Vec<String>) -> Option<Value> {
+    /// What the recipe holds for a value. `None` where nothing can stand in.
+    fn value(&mut self, masked: &Value, control: &Value, path: &[String]) -> Option<Value> {
         let count = |list: &Value, item| list.items().iter().filter(|it| *it == item).count();
         let is_shuffled = || {
             let (left, right) = (masked.items(), control.items());
@@ -112,18 +112,13 @@ impl Hider<'_> {
         if masked == control || self.input.sources.calls(&["keys"]) && is_shuffled() {
             return Some(masked.clone());
         }
-        let mut inner = |hider: &mut Self, key: &str, masked: &Value, control: &Value| {
-            path.push(key.into());
-            let value = hider.value(masked, control, path);
-            path.pop();
-            value
-        };
+        let below = |key: &str| [path, &[key.into()]].concat();
         let kept = match (masked, control) {
             (Value::Map(left), Value::Map(right)) => {
                 let shared =
                     left.iter().filter_map(|(key, left)| Some((key, left, right.get(key)?)));
                 let kept = Value::map(shared.filter_map(|(key, left, right)| {
-                    Some((key.clone(), inner(self, key, left, right)?))
+                    Some((key.clone(), self.value(left, right, &below(key))?))
                 }));
                 if !left.keys().eq(right.keys()) {
                     let what = (!path.is_empty()).then(|| syntax::path(path));
@@ -132,13 +127,10 @@ impl Hider<'_> {
                 return Some(kept);
             }
             (Value::List(left), Value::List(right)) if left.len() == right.len() => {
-                let pairs = left.iter().zip(right.iter()).enumerate();
-                let items =
-                    pairs.map(|(at, (left, right))| inner(self, &at.to_string(), left, right));
-                return Vec::from_iter(items)
-                    .into_iter()
-                    .collect::<Option<Vec<_>>>()
-                    .map(Value::list);
+                // Every item is visited, so that all that is lost is named.
+                let item = |at: usize| self.value(&left[at], &right[at], &below(&at.to_string()));
+                let items: Vec<_> = (0..left.len()).map(item).collect();
+                return items.into_iter().collect::<Option<Vec<_>>>().map(Value::list);
             }
             _ => masked.as_str().zip(control.as_str()).and_then(|it| self.text(it.0, it.1, path)),
         };

@@ -1,22 +1,17 @@
 //! A release's hooks. helmfile renders them when they fire, in the folder of the file that holds them.
 
-use std::sync::LazyLock;
-
-use regex_lite::{Captures, Regex};
+use regex_lite::Captures;
 use tierup_base::paths;
 use tierup_lang::Value;
 
 use super::release::Converter;
-use super::stubs::in_actions;
+use super::sources::innermost_actions;
 use crate::import::draft::{map_strings, text, without};
-use crate::import::pattern;
+use crate::template::edited;
+use crate::text::regex;
 
 /// What a bundle lacks: the environment's name and values.
-static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(^|[\s(])\$?\.(Environment\.Name|Environment\.Values|Environment|StateValues|Values)\b((?:\.\w+)*)",
-    )
-});
+const LOOKUP: &str = r"(^|[\s(])\$?\.(Environment\.Name|Environment\.Values|Environment|StateValues|Values)\b((?:\.\w+)*)";
 
 impl Converter<'_> {
     pub(super) fn hooks(&mut self) {
@@ -25,15 +20,16 @@ impl Converter<'_> {
     }
 
     fn hook(&mut self, hook: &Value) -> Value {
-        let is_unset = |value: &Value| {
-            value.as_str() == Some("")
-                || *value == false.into()
-                || *value == Value::list::<Value>([])
-        };
-        let set = hook.entries().filter(|(_, value)| !is_unset(value));
+        let unset = ["".into(), false.into(), Value::list::<Value>([])];
+        let set = hook.entries().filter(|(_, value)| !unset.contains(value));
         let hook = Value::map(set.map(|(key, value)| (key.clone(), value.clone())));
-        let mut hook =
-            map_strings(&hook, &mut |text| in_actions(text, |action| self.fill(action)).into());
+        let mut hook = map_strings(&hook, &mut |text| {
+            let codes =
+                innermost_actions(text.as_bytes()).map(|it| it.range.start + 2..it.range.end - 2);
+            let edits = codes.map(|code| (code.clone(), self.fill(&text[code]))).collect();
+            edited(text.as_bytes(), edits)
+                .map_or(text.into(), |bytes| (*String::from_utf8_lossy(&bytes)).into())
+        });
 
         let mut words = vec![hook["command"].clone()];
         words.extend(hook["args"].items().iter().cloned());
@@ -64,25 +60,23 @@ impl Converter<'_> {
     }
 
     /// Writes the environment's name and plain values into an action.
-    fn fill(&mut self, action: &str) -> String {
-        let name = Value::from(self.environment);
+    fn fill(&mut self, action: &str) -> Vec<u8> {
+        let (name, state) = (Value::from(self.environment), self.state);
         let constant = |found: &Captures| {
             let root = match &found[2] {
                 "Environment.Name" => &name,
                 "Environment" => &Value::Null,
-                _ => &self.state.document["renderedvalues"],
+                _ => &state.document["renderedvalues"],
             };
             match found[3].split('.').skip(1).fold(root, |value, key| &value[key]) {
                 Value::Null | Value::List(_) | Value::Map(_) => {
-                    self.block.held_back.insert(format!(
-                        "a hook reads `.{}{}`, which a bundle lacks",
-                        &found[2], &found[3]
-                    ));
+                    let path = format!(".{}{}", &found[2], &found[3]);
+                    self.hold_back(format!("a hook reads `{path}`, which a bundle lacks"));
                     found[0].to_string()
                 }
                 scalar => format!("{}{}", &found[1], serde_json::json!(scalar)),
             }
         };
-        LOOKUP.replace_all(action, constant).into()
+        regex!(LOOKUP).replace_all(action, constant).into_owned().into_bytes()
     }
 }

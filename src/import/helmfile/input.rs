@@ -39,6 +39,7 @@ pub struct Input<'a> {
     pub sources: Sources,
     pub masks: Masks,
     pub is_sandboxed: bool,
+
     /// Files that helmfile has asked for. Any that is new calls for another evaluation.
     pub wanted: Mutex<Vec<PathBuf>>,
 }
@@ -47,7 +48,7 @@ impl<'a> Input<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
         let (helmfile, here) = (Helmfile::find()?, std::env::current_dir()?);
         let given = tidy(&here.join(&options.file));
-        let file = USUAL_NAMES.iter().map(|it| given.join(it)).find(|path| path.exists());
+        let file = USUAL_NAMES.iter().map(|name| given.join(name)).find(|path| path.exists());
         let file = file.unwrap_or(given);
         if !file.exists() {
             let message = format!("there is no helmfile at {}", options.file.display());
@@ -55,12 +56,12 @@ impl<'a> Input<'a> {
         }
         let is_sandboxed = !options.write_all && super::sandbox::can_run(&helmfile.0)?;
         if !is_sandboxed && !options.trust {
-            let fault =
+            let error =
                 Diagnostic::error(format!("cannot keep {} from running commands", shown(&file)));
             let why = "that takes Linux 6.7 or later with Landlock, and helmfile itself on PATH, not a shim";
-            return Err(fault.note(why).help("read the files, then pass `--trust`").into());
+            return Err(error.note(why).help("read the files, then pass `--trust`").into());
         }
-        let values = options.arguments.iter().filter_map(|it| it.rsplit('=').next());
+        let values = options.arguments.iter().filter_map(|argument| argument.rsplit('=').next());
         let given = Vec::from_iter(values.map(|it| tidy(&here.join(it))).filter(|it| it.is_file()));
         let repository = file.ancestors().find(|folder| folder.join(".git").exists());
         let root = repository.or(file.ancestors().nth(2)).filter(|_| !options.trust);

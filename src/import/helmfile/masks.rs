@@ -3,17 +3,14 @@
 //! The recipe is made from an evaluation that sees only stand-ins, so it cannot hold a secret.
 //! A second evaluation, with the true variables, tells which values depend on one.
 
+use std::collections::BTreeSet;
 use std::env;
-use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 use tierup_cache::Digest;
 use tierup_lang::Value;
 
-use super::Options;
-use super::sources::Sources;
-use super::stubs::MARK;
-use crate::import::pattern;
+use crate::text::regex;
 
 /// Variables that helmfile needs to run. One that a template names is masked all the same.
 const NEEDED: &str = "PATH HOME TMPDIR HELMFILE_NAMESPACE HELMFILE_KUBE_CONTEXT HELMFILE_EXPERIMENTAL \
@@ -22,9 +19,11 @@ const NEEDED: &str = "PATH HOME TMPDIR HELMFILE_NAMESPACE HELMFILE_KUBE_CONTEXT 
 const NEEDED_TO_FETCH: &str =
     "SSH_AUTH_SOCK GIT_SSH* GIT_CONFIG* GIT_ASKPASS SSL_CERT_* XDG_* *_PROXY *_proxy";
 
-static FETCHED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)tierupopen(.*?)tierupclose"));
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"tierupvariable(\d{4})|72904(\d{4})"));
+/// An arbitrary number that marks a stub. Stubs hold no quotes, since they may land in a quoted string.
+/// It also names the variable that holds the format for the stub of `fetchSecretValue`.
+pub const MARK: &str = "7290517";
 
+/// What one evaluation sees in place of the hidden values.
 #[derive(Clone, Copy, PartialEq)]
 pub enum View {
     Masked,
@@ -39,12 +38,12 @@ pub struct Masks {
 }
 
 impl Masks {
-    pub fn new(sources: &Sources, options: &Options) -> Self {
+    /// Hides the variables that are set, but for those that fit a glob in `written`.
+    pub fn new(named: &BTreeSet<String>, written: &[String]) -> Self {
         let is_hidden = |(name, value): &(String, String)| {
-            let is_named = name != "PATH" && sources.variables.contains(name);
+            let is_named = name != "PATH" && named.contains(name);
             !value.is_empty()
-                && !options.write_all
-                && !fits(options.write_env.iter().map(String::as_str), name)
+                && !fits(written.iter().map(String::as_str), name)
                 && (is_named || !fits(NEEDED.split_whitespace(), name))
         };
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
@@ -79,12 +78,12 @@ impl Masks {
             let variable = number.and_then(|number| self.variables.get(number));
             variable.map_or(found[0].to_string(), |(name, value)| write(name, value))
         };
-        VARIABLE.replace_all(text, variable).into()
+        regex!(r"tierupvariable(\d{4})|72904(\d{4})").replace_all(text, variable).into()
     }
 
     /// Masked text as the control would have it, if every stand-in passed through unchanged.
     pub fn as_control(&self, text: &str) -> String {
-        self.fill(&FETCHED.replace_all(text, "$1"), |_, value| value.into())
+        self.fill(&fetched().replace_all(text, "$1"), |_, value| value.into())
     }
 
     /// Masked text with what `fetchSecretValue` was given, as references that end in `+`.
@@ -93,16 +92,12 @@ impl Masks {
             let is_open = found[1].contains("ref+") && !found[1].ends_with('+');
             format!("{}{}", &found[1], if is_open { "+" } else { "" })
         };
-        if text.contains("tierupopen") {
-            FETCHED.replace_all(text, end).into()
-        } else {
-            text.into()
-        }
+        fetched().replace_all(text, end).into()
     }
 
-    /// For messages.
+    /// Masked text with `$NAME` for each stand-in, as a message shows it.
     pub fn describe(&self, text: &str) -> String {
-        self.fill(&FETCHED.replace_all(text, "$1"), |name, _| format!("${name}"))
+        self.fill(&fetched().replace_all(text, "$1"), |name, _| format!("${name}"))
     }
 }
 
@@ -125,6 +120,11 @@ pub fn undecrypted(encrypted: &Value, view: View) -> Value {
             format!("encrypted{}x{}", view as u8, digest.short()).into()
         }
     }
+}
+
+/// Matches what the stub of `fetchSecretValue` gives, and captures its argument.
+fn fetched() -> &'static Regex {
+    regex!(r"(?s)tierupopen(.*?)tierupclose")
 }
 
 fn fits<'a>(mut globs: impl Iterator<Item = &'a str>, name: &str) -> bool {

@@ -5,7 +5,7 @@ mod chart;
 mod check;
 mod compare;
 mod crds;
-mod evaluate;
+mod evaluator;
 mod hide;
 mod hooks;
 mod input;
@@ -48,7 +48,7 @@ pub struct Import<'a> {
 }
 
 impl Import<'_> {
-    /// Where the check has not shown where a patched chart's CRDs are, it assumes the worst.
+    /// The recipe so far. Until the check has found a patched chart's CRDs, it assumes that they move.
     pub fn draft(&self) -> Draft {
         let mut draft = self.draft.clone();
         for (target, moves) in draft.targets.iter_mut().zip(&self.moves) {
@@ -63,9 +63,11 @@ impl Import<'_> {
 pub fn import<'a>(options: &'a Options, folder: &Folder) -> Result<Import<'a>> {
     let mut input = Input::new(options)?;
     let (Evaluation { mut releases, mut draft, mut repositories, .. }, control) = loop {
-        input.masks = Masks::new(&input.sources, options);
-        let needs_control = !options.write_all || input.sources.calls(&stubs::SECRET_READERS);
-        let run = |view| evaluate::evaluate(&input, view, &folder.absolute);
+        if !options.write_all {
+            input.masks = Masks::new(&input.sources.variables, &options.write_env);
+        }
+        let needs_control = !options.write_all || input.sources.calls(&sources::SECRET_READERS);
+        let run = |view| release::evaluate(&input, view, &folder.absolute);
         let (masked, control) =
             rayon::join(|| run(View::Masked), || needs_control.then(|| run(View::Control)));
         let (known, wanted) = (input.sources.files.len(), hold(&input.wanted).split_off(0));
@@ -96,8 +98,8 @@ pub fn import<'a>(options: &'a Options, folder: &Folder) -> Result<Import<'a>> {
     }
     let has_stand_in = |bytes: &[u8]| stubs::has_stand_in(&String::from_utf8_lossy(bytes));
     if let Some((path, _)) = print::files(&draft)?.iter().find(|it| has_stand_in(it.1)) {
-        let fault = Diagnostic::error(format!("{path} would hold a stand-in for a hidden value"));
-        return Err(fault.help(format!("to have the value written, {}", input.remedy())).into());
+        let error = Diagnostic::error(format!("{path} would hold a stand-in for a hidden value"));
+        return Err(error.help(format!("to have the value written, {}", input.remedy())).into());
     }
     let moves = vec![HashMap::new(); releases.len()];
     Ok(Import { draft, input, releases, stand_ins, moves, repositories })

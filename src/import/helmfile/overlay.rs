@@ -19,7 +19,7 @@ impl OverlayFs {
         Ok(Self { _scratch: scratch, root, opened: HashSet::new() })
     }
 
-    /// For files that mirror nothing.
+    /// A path outside the view, for a file that mirrors nothing.
     pub fn aside(&self, name: &str) -> PathBuf {
         self.root.with_file_name("").join(name)
     }
@@ -40,7 +40,7 @@ impl OverlayFs {
         fs_err::write(self.path(real), text)
     }
 
-    /// Makes it a real folder, so that a way up from it stays in the view.
+    /// Turns the link to a folder into a real one, so that a way up from it stays in the view.
     pub fn open(&mut self, folder: &Path) -> io::Result<()> {
         if !self.opened.insert(folder.into()) {
             return Ok(());

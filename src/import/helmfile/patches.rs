@@ -7,6 +7,8 @@ use tierup_lang::{Api, Map, Result, SourceFile, Value, yaml};
 use super::release::Converter;
 use crate::import::draft::{text, without};
 
+const SELECTOR: [&str; 4] = ["group", "kind", "name", "namespace"];
+
 impl Converter<'_> {
     pub(super) fn patches(&mut self) -> Result<()> {
         let mut patches = Vec::new();
@@ -14,10 +16,8 @@ impl Converter<'_> {
         for list in ["jsonPatches", "strategicMergePatches"] {
             for entry in self.spec[list].items() {
                 let (documents, plain_file) = self.documents(list, entry)?;
-                let converted = documents
-                    .iter()
-                    .map(|it| if list == "jsonPatches" { json(it) } else { merge(it) });
-                match (converted.collect::<Result<Vec<_>, _>>(), plain_file) {
+                let convert = if list == "jsonPatches" { json } else { merge };
+                match (documents.iter().map(convert).collect::<Result<Vec<_>, _>>(), plain_file) {
                     (Err(why), _) => self.hold_back(format!("one of its `{list}` {why}")),
                     (Ok(_), Some(path)) if list != "jsonPatches" => {
                         patches.push(self.copy("patches", &path)?.into())
@@ -30,7 +30,7 @@ impl Converter<'_> {
         Ok(())
     }
 
-    /// With the file's path, if a copy of it would say the same.
+    /// The patches of one entry, with the path of their file if a copy of it would say the same.
     fn documents(&mut self, list: &str, entry: &Value) -> Result<(Vec<Value>, Option<PathBuf>)> {
         let Some(name) = entry.as_str() else { return Ok((vec![entry.clone()], None)) };
         let Some(path) = self.file(list, name)? else { return Ok((Vec::new(), None)) };
@@ -39,9 +39,8 @@ impl Converter<'_> {
             None => (SourceFile::read(&path)?, Some(path)),
         };
         if Value::text_or_secret_ref(&file.text).contains_secret_ref() {
-            self.hold_back(format!(
-                "its patch {name} holds a secret reference; pass that in `values`"
-            ));
+            let why = format!("its patch {name} holds a secret reference; pass that in `values`");
+            self.hold_back(why);
             return Ok((Vec::new(), None));
         }
         Ok((yaml::read_documents(&file.text).map_err(|error| error.in_file(&file))?, plain))
@@ -59,19 +58,15 @@ fn merge(document: &Value) -> Result<Value, &'static str> {
         fields.merge(&Value::map([("metadata", rest)]));
     }
     let group = Api::new(text(&document["apiVersion"]), "").group;
-    let mut patch = selector([
-        &group,
-        text(&document["kind"]),
-        text(&metadata["name"]),
-        text(&metadata["namespace"]),
-    ]);
+    let [name, namespace] = ["name", "namespace"].map(|key| text(&metadata[key]));
+    let mut patch = selector([&group, text(&document["kind"]), name, namespace]);
     patch.insert("merge".into(), fields);
     Ok(patch.into())
 }
 
 fn json(document: &Value) -> Result<Value, &'static str> {
     let target = &document["target"];
-    let parts = ["group", "kind", "name", "namespace"].map(|key| text(&target[key]));
+    let parts = SELECTOR.map(|key| text(&target[key]));
     let is_pattern = |part: &&str| part.contains(|c| "*+?|()[]^$\\".contains(c));
     if parts.iter().any(is_pattern) || target.get("annotationSelector").is_some() {
         return Err("selects by a pattern or an annotation; select by name or labels");
@@ -93,9 +88,6 @@ fn json(document: &Value) -> Result<Value, &'static str> {
 }
 
 fn selector(parts: [&str; 4]) -> Map {
-    let parts = ["group", "kind", "name", "namespace"].into_iter().zip(parts);
-    parts
-        .filter(|(_, part)| !part.is_empty())
-        .map(|(key, part)| (key.into(), part.into()))
-        .collect()
+    let given = SELECTOR.into_iter().zip(parts).filter(|(_, part)| !part.is_empty());
+    given.map(|(key, part)| (key.into(), part.into())).collect()
 }

@@ -1,27 +1,29 @@
-//! Turns one release of an evaluated helmfile into a block.
+//! Turns each release of an evaluated helmfile into a block.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex_lite::{Captures, Regex};
+use regex_lite::Captures;
 use tierup_base::paths::{self, tidy};
-use tierup_lang::{Result, SourceFile, Value, yaml};
+use tierup_cache::hold;
+use tierup_lang::{Error, Result, SourceFile, Value, yaml};
 
-use super::evaluate::Evaluator;
-use super::state::{State, is_installed};
-use super::templates::{Rendered, is_template};
-use crate::import::copies::{Places, shown};
+use super::evaluator::Evaluator;
+use super::input::Input;
+use super::masks::View;
+use super::state::{RenderedFiles, State, is_installed, is_template};
+use super::{templates, tool};
+use crate::import::copies::{UniquePaths, shown};
 use crate::import::draft::{Block, Draft, Notes, ValuesLayer, map_strings, text, without};
-use crate::import::pattern;
+use crate::text::regex;
 
-/// Helm's own, which helmfile leaves in force.
+/// Helm's timeout, which helmfile leaves in force.
 const DEFAULT_TIMEOUT: i64 = 300;
 /// Keys that are converted by name, or that have done their work once helmfile has evaluated the file.
 const HANDLED: &str = "chart chartPath condition conditionTemplate devel directory forceGoGetter hooks inherit jsonPatches \
     keyring kubeContext labels missingFileHandler missingFileHandlerConfig name namespace needs postRendererArgs secrets \
     set setString setTemplate skipDeps skipRefresh strategicMergePatches timeout values valuesPathPrefix \
     valuesTemplate version wait";
-/// Without these the objects stay the same.
+/// Keys that a bundle cannot hold, and that change no object.
 const HARMLESS: [&str; 5] = ["diffArgs", "skipCRDs", "unitTests", "verify", "adopt"];
 /// Helm flags that change which objects a release has, or where.
 const WEIGHTY_FLAGS: [&str; 7] =
@@ -35,14 +37,14 @@ pub struct Evaluation {
     /// With the copied files and the notes, but no release yet.
     pub draft: Draft,
     pub repositories: Vec<Value>,
-    places: Places,
+    places: UniquePaths,
 }
 
 /// A release as helmfile knows it, and as the recipe will.
 pub struct Converted {
     pub id: Id,
     pub state: PathBuf,
-    /// Handles.
+    /// The handles of the releases that it needs.
     pub needs: Vec<String>,
     /// The helmfile's name for its repository.
     pub repository: Option<String>,
@@ -60,7 +62,7 @@ impl Converted {
     }
 }
 
-/// The context and the namespace may be empty.
+/// A release as helmfile names it. The context and the namespace may be empty.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Id {
     pub context: String,
@@ -78,6 +80,7 @@ impl Id {
     }
 }
 
+/// Converts one release. `chart.rs`, `hooks.rs`, `patches.rs` and `snapshot.rs` hold more of it.
 pub struct Converter<'a> {
     pub evaluator: &'a Evaluator<'a>,
     pub evaluation: &'a mut Evaluation,
@@ -85,14 +88,58 @@ pub struct Converter<'a> {
     pub environment: &'a str,
     pub state: &'a State,
     pub spec: &'a Value,
-    pub rendered: &'a Rendered,
+    pub rendered: &'a RenderedFiles,
     pub name: &'a str,
     pub block: Block,
     pub repository: Option<String>,
 }
 
+/// Evaluates and converts every environment. The result is void if it queued a new file.
+pub fn evaluate(input: &Input, view: View, output: &Path) -> Result<Evaluation> {
+    let mut evaluator = Evaluator::new(input, view, output)?;
+    // All at once: helmfile spends much of its short run waiting.
+    let runs =
+        tool::side_by_side(input.environments.iter().collect(), |name| evaluator.states(name));
+    let mut environments = Error::gather(runs)?;
+    for (states, name) in environments.iter().zip(&input.environments) {
+        let named = states.iter().flat_map(|state| state.named_files(name));
+        hold(&input.wanted).extend(named.filter(|path| !evaluator.is_fetched(path)));
+    }
+    templates::render(&mut evaluator, &mut environments)?;
+    let (mut evaluation, mut notes) = <(Evaluation, Notes)>::default();
+    for (states, environment) in environments.iter().zip(&input.environments) {
+        evaluation.repositories.extend(states.iter().flat_map(State::repositories));
+        let mut releases = Vec::new();
+        for state in states {
+            state.note_omissions(environment, &mut notes);
+            for (spec, rendered) in &state.releases {
+                let converter = Converter {
+                    evaluator: &evaluator,
+                    evaluation: &mut evaluation,
+                    notes: &mut notes,
+                    environment,
+                    state,
+                    spec,
+                    rendered,
+                    name: text(&spec["name"]),
+                    block: Block::new(""),
+                    repository: None,
+                };
+                releases.push(converter.convert());
+            }
+        }
+        let releases = Error::gather(releases).map_err(|error| evaluator.describe(error))?;
+        evaluation.releases.push(releases);
+    }
+    for (note, subjects) in notes.0 {
+        let subjects = subjects.iter().map(|subject| input.masks.describe(subject));
+        evaluation.draft.notes.0.insert(note, subjects.collect());
+    }
+    Ok(evaluation)
+}
+
 impl Converter<'_> {
-    pub fn convert(mut self) -> Result<Converted> {
+    fn convert(mut self) -> Result<Converted> {
         let has_chart = self.chart().map_err(|why| self.hold_back(why)).is_ok();
         self.settings();
         self.hooks();
@@ -119,7 +166,7 @@ impl Converter<'_> {
         let (state, spec) = (self.state, self.spec);
         self.block.set("wait", state.setting(spec, "wait") == &Value::Bool(true));
         let timeout =
-            Some(state.setting(spec, "timeout")).filter(|it| matches!(it, Value::Int(1..)));
+            Some(state.setting(spec, "timeout")).filter(|given| matches!(given, Value::Int(1..)));
         self.block.set("timeout", timeout.cloned().unwrap_or(Value::Int(DEFAULT_TIMEOUT)));
         // helmfile adds these three by itself.
         let labels = without(&spec["labels"], &["name", "namespace", "chart"]);
@@ -136,7 +183,7 @@ impl Converter<'_> {
             defaults.filter(|(key, _)| spec.get(key).is_none()).chain(spec.entries())
         {
             let is_weighty =
-                |flag: &Value| WEIGHTY_FLAGS.iter().any(|it| text(flag).starts_with(it));
+                |flag: &Value| WEIGHTY_FLAGS.iter().any(|weighty| text(flag).starts_with(weighty));
             let is_arguments = ["args", "syncArgs"].contains(&&**key);
             match &**key {
                 key if HANDLED.split_whitespace().any(|handled| handled == key) => {}
@@ -168,28 +215,27 @@ impl Converter<'_> {
                 _ => (fs_err::read(&path)?, read()?),
             };
             let values = self.with_moved_references(rendered.as_ref().unwrap_or(&as_written));
-            let place = self.place("values", &path);
+            let place = self.path_for_copy("values", &path);
             self.block.add_values(ValuesLayer::file(place, bytes, &as_written, values));
         }
         Ok(())
     }
 
-    /// A fault names the line, but does not show it: the text may hold anything.
+    /// Reads rendered values. An error names the line, but does not show it: the text may hold anything.
     fn read_rendered(&self, path: &Path, rendered: &str) -> Result<Value> {
         yaml::read_values(&SourceFile::new(path, rendered)).map_err(|error| {
-            error.map(|fault| {
-                let line = fault.labels.first().map_or(1, |(span, _)| span.line());
+            error.map(|error| {
+                let line = error.labels.first().map_or(1, |(span, _)| span.line());
                 let message = format!("{} does not render to Helm values", shown(path));
-                let cause = format!("line {line} of the result: {}", fault.message);
+                let cause = format!("line {line} of the result: {}", error.message);
                 self.evaluator.rejection(message, &cause)
             })
         })
     }
 
-    /// A reference to a file starts from the folder of the helmfile that holds it.
+    /// Makes each reference to a file start from the bundle's folder, and not from the helmfile's.
     fn with_moved_references(&mut self, value: &Value) -> Value {
-        static RELATIVE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(ref\+(?:file|sops|tfstate)://)([^/#?+\s][^#?+\s]*)"));
+        let relative = regex!(r"(ref\+(?:file|sops|tfstate)://)([^/#?+\s][^#?+\s]*)");
         let (bundle, folder) = (self.bundle_folder(), self.state.folder());
         let mut from_bundle = |found: &Captures| {
             let what = "references to local files now start from bundle/ beside the recipe";
@@ -197,7 +243,7 @@ impl Converter<'_> {
             format!("{}{}", &found[1], paths::way(&bundle, &tidy(&folder.join(&found[2]))))
         };
         map_strings(value, &mut |text| match text.contains("ref+") {
-            true => Value::text_or_secret_ref(&RELATIVE.replace_all(text, &mut from_bundle)),
+            true => Value::text_or_secret_ref(&relative.replace_all(text, &mut from_bundle)),
             false => text.into(),
         })
     }
@@ -225,7 +271,7 @@ impl Converter<'_> {
         Ok(())
     }
 
-    /// Encrypted files are copied. Any other stays where it is, so that no password gets a second home.
+    /// Sets `secrets`. Only encrypted files are copied, so that no password gets a second home.
     fn secrets(&mut self) -> Result<()> {
         let mut paths = Vec::new();
         for entry in self.spec["secrets"].items() {
@@ -251,11 +297,11 @@ impl Converter<'_> {
         Ok(())
     }
 
+    /// The file that an entry of a list names. `None` if the recipe must do without it.
     pub(super) fn file(&mut self, list: &str, entry: &str) -> Result<Option<PathBuf>> {
         if entry.contains("://") {
-            self.hold_back(format!(
-                "one of its `{list}` is remote; add a local copy to the recipe"
-            ));
+            let why = format!("one of its `{list}` is remote; add a local copy to the recipe");
+            self.hold_back(why);
             return Ok(None);
         }
         if !is_installed(self.spec) && is_template(Path::new(entry)) {
@@ -266,14 +312,15 @@ impl Converter<'_> {
         self.state.file(self.spec, list, entry)
     }
 
-    fn place(&mut self, folder: &str, path: &Path) -> String {
+    /// The path in the recipe's folder for a copy of this file.
+    fn path_for_copy(&mut self, folder: &str, path: &Path) -> String {
         let root = self.evaluator.input.file.parent().unwrap_or(path);
         self.evaluation.draft.sources.push(path.into());
         self.evaluation.places.for_copy(folder, root, path)
     }
 
     pub(super) fn copy(&mut self, folder: &str, path: &Path) -> Result<String> {
-        let place = self.place(folder, path);
+        let place = self.path_for_copy(folder, path);
         self.evaluation.draft.files.insert(place.clone(), fs_err::read(path)?.into());
         Ok(place)
     }

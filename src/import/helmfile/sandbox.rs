@@ -17,16 +17,14 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Fails without starting the command where the kernel cannot enforce the limits.
+    /// Runs the command, or fails without starting it where the kernel cannot enforce the limits.
     pub fn run(&self, command: &mut Command, scratch: &Path) -> Result<Output> {
         // The limits bind a thread and its children for good, so they get a thread of their own.
-        std::thread::scope(|scope| {
-            let run = scope.spawn(|| {
-                self.restrict_thread(scratch).map_err(std::io::Error::other)?;
-                tool::run(command.env("TMPDIR", scratch))
-            });
-            run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        let run = |command: &mut Command| {
+            self.restrict_thread(scratch).map_err(std::io::Error::other)?;
+            tool::run(command.env("TMPDIR", scratch))
+        };
+        tool::side_by_side(vec![command], run).remove(0)
     }
 
     #[cfg(target_os = "linux")]

@@ -10,12 +10,11 @@ use tierup_base::paths::tidy;
 use tierup_lang::{Diagnostic, Result, Value, yaml};
 
 use super::release::{Converted, Converter};
+use super::state::LISTS;
 use super::stubs::has_stand_in;
-use super::templates::LISTS;
 use super::tool;
 use crate::import::draft::text;
-use crate::import::pattern;
-use crate::text::first_few;
+use crate::text::{first_few, regex};
 
 const KEYS: &str = "name namespace chart version kubeContext devel apiVersions kubeVersion \
     plainHttp insecureSkipTLSVerify skipDeps skipSchemaValidation";
@@ -78,8 +77,8 @@ fn risk(Converted { block, snapshot, .. }: &Converted) -> Option<&'static str> {
 
 /// Fails unless the check is sure to run nothing but Helm, git and kustomize.
 pub fn require_inert(releases: &[Vec<Converted>], repositories: &[Value]) -> Result<()> {
-    let releases = releases.iter().flatten().filter(|it| it.is_rendered());
-    let risks = releases.filter_map(|it| Some((risk(it)?, it.id.name.as_str())));
+    let releases = releases.iter().flatten().filter(|release| release.is_rendered());
+    let risks = releases.filter_map(|release| Some((risk(release)?, release.id.name.as_str())));
     let is_hidden = |json: String| has_stand_in(&json) || json.contains("ref+");
     let masked = repositories.iter().filter(|it| is_hidden(serde_json::json!(it).to_string()));
     let masked =
@@ -87,33 +86,31 @@ pub fn require_inert(releases: &[Vec<Converted>], repositories: &[Value]) -> Res
     let mut found = BTreeMap::<_, BTreeSet<_>>::new();
     risks.chain(masked).for_each(|(what, name)| _ = found.entry(what).or_default().insert(name));
     let notes = found.iter().map(|(what, names)| format!("{what}: {}", first_few(names, 6)));
-    let fault = Diagnostic::error("the check would run commands or read secrets");
-    let fault = fault.help("read the files, then pass `--trust`; or import with `--no-check`");
-    if found.is_empty() { Ok(()) } else { Err(notes.fold(fault, Diagnostic::note).into()) }
+    let error = Diagnostic::error("the check would run commands or read secrets");
+    let error = error.help("read the files, then pass `--trust`; or import with `--no-check`");
+    if found.is_empty() { Ok(()) } else { Err(notes.fold(error, Diagnostic::note).into()) }
 }
 
-/// Those that Helm does not have yet. helmfile would replace the user's own entry, login and all.
+/// The repositories that Helm lacks. helmfile would replace the user's own entry, login and all.
 pub fn repositories_to_add(repositories: &[Value]) -> Result<Vec<Value>> {
-    let known = if repositories.is_empty() { Vec::new() } else { tool::helm_repositories() };
     let url = |entry: &Value| text(&entry["url"]).trim_end_matches('/').to_string();
     let mut missing = Vec::new();
     for repository in repositories {
         let name = text(&repository["name"]);
-        match known.iter().find(|entry| text(&entry["name"]) == name) {
-            None => missing.push(repository.clone()),
-            Some(entry) if url(entry) == url(repository) => {
-                drop(tool::ask_helm(&["repo", "update", "--", name])?)
-            }
-            Some(_) => {
-                return Err(Diagnostic::error(format!(
-                    "the check would replace Helm's repository `{name}`, which has another URL"
-                ))
-                .help(format!(
-                    "run `helm repo remove {name}`, pass `--trust`, or import with `--no-check`"
-                ))
+        let Some(known) = tool::helm_repository(name) else {
+            missing.push(repository.clone());
+            continue;
+        };
+        if url(known) != url(repository) {
+            let what = format!("Helm's repository `{name}`, which has another URL");
+            let help = format!(
+                "run `helm repo remove {name}`, pass `--trust`, or import with `--no-check`"
+            );
+            return Err(Diagnostic::error(format!("the check would replace {what}"))
+                .help(help)
                 .into());
-            }
         }
+        tool::ask_helm(&["repo", "update", "--", name])?;
     }
     Ok(missing)
 }
@@ -122,7 +119,7 @@ pub fn repositories_to_add(repositories: &[Value]) -> Result<Vec<Value>> {
 pub fn write(folder: &Path, releases: &[Converted], repositories: &[Value]) -> Result<()> {
     fs_err::create_dir(folder)?;
     let (mut files, mut snapshots) = (0, Vec::new());
-    for release in releases.iter().filter(|it| it.is_rendered()) {
+    for release in releases.iter().filter(|release| release.is_rendered()) {
         let mut snapshot = release.snapshot.clone();
         for list in LISTS {
             let mut entries = snapshot[list].items().to_vec();
@@ -136,8 +133,8 @@ pub fn write(folder: &Path, releases: &[Converted], repositories: &[Value]) -> R
         snapshots.push(snapshot);
     }
     // Any other scheme needs a plugin.
-    let is_plain = |url: &str| !url.contains("://") || pattern("^(https?|oci)://").is_match(url);
-    let repositories = repositories.iter().filter(|it| is_plain(text(&it["url"])));
+    let is_plain = |url: &str| !url.contains("://") || regex!("^(https?|oci)://").is_match(url);
+    let repositories = repositories.iter().filter(|repository| is_plain(text(&repository["url"])));
     let repositories = Value::list(repositories.map(|repository| {
         let keys = REPOSITORY_KEYS.split_whitespace();
         Value::map(keys.filter_map(|key| Some((key, repository.get(key)?.clone()))))

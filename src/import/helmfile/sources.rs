@@ -4,19 +4,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
-
-use super::stubs::{COMMANDS, SECRET_READERS, in_actions};
-use super::templates::is_template;
+use super::state::is_template;
 use crate::import::copies::matching;
-use crate::import::pattern;
+use crate::template::{Action, mentions, nested_actions};
+use crate::text::regex;
 
-static TEMPLATE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:\{\{.*?\}\}(`\s*\}\})?|%[sv]|\*)+"));
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"[{\s(](?:env|requiredEnv)\s+\\?["`]([^"`\\]+)"#));
+pub const COMMANDS: [&str; 2] = ["exec", "envExec"];
+pub const SECRET_READERS: [&str; 2] = ["fetchSecretValue", "expandSecretRefs"];
 const EXTENSIONS: [&str; 6] = [".yaml", ".yml", ".gotmpl", ".tpl", ".hcl", ".json"];
 
 #[derive(Default)]
@@ -40,7 +35,7 @@ impl Sources {
         let mut pending = vec![(path.to_path_buf(), is_state)];
         while let Some((path, is_state)) = pending.pop() {
             if path.is_dir() && is_state {
-                pending.extend(matching(&path, "*.y*ml*").into_iter().map(|it| (it, true)));
+                pending.extend(matching(&path, "*.y*ml*").into_iter().map(|file| (file, true)));
             }
             let is_new =
                 self.seen.insert(path.clone()) || is_state && !self.states.contains_key(&path);
@@ -50,19 +45,21 @@ impl Sources {
             let mut names = names(&text, is_state);
             if is_state || is_template(&path) || path.extension().is_some_and(|it| it == "tpl") {
                 names.extend(["_*.tpl", "*.lock"].map(|name| (name.into(), false)));
-                self.variables.extend(VARIABLE.captures_iter(&text).map(|it| it[1].into()));
+                let variable = regex!(r#"[{\s(](?:env|requiredEnv)\s+\\?["`]([^"`\\]+)"#);
+                self.variables.extend(variable.captures_iter(&text).map(|it| it[1].into()));
             }
             let functions = COMMANDS.into_iter().chain(SECRET_READERS).chain(["keys"]);
-            for function in functions.filter(|it| text.contains(it)) {
-                let is_called = in_actions(&text, |action| action.replace(function, "")) != text;
+            for function in functions.filter(|function| text.contains(function)) {
+                let is_called =
+                    innermost_actions(&bytes).any(|it| mentions(&bytes[it.range], function));
                 self.functions.extend(is_called.then_some(function));
             }
             self.states.extend(is_state.then(|| (path.clone(), text)));
             // A path starts from its file's folder, or from that of a helmfile above.
-            let above = self.states.keys().filter_map(|it| it.parent());
-            for folder in above.filter(|it| path.starts_with(it)).chain(path.parent()) {
+            let above = self.states.keys().filter_map(|state| state.parent());
+            for folder in above.filter(|folder| path.starts_with(folder)).chain(path.parent()) {
                 let untried =
-                    names.iter().filter(|it| self.tried.insert((folder.join(&it.0), it.1)));
+                    names.iter().filter(|name| self.tried.insert((folder.join(&name.0), name.1)));
                 for (name, is_state) in untried {
                     pending.extend(matching(folder, name).into_iter().map(|it| (it, *is_state)));
                 }
@@ -71,7 +68,7 @@ impl Sources {
         }
     }
 
-    /// A program is never read, since the sandbox would then let it be loaded.
+    /// Reads a file under the roots. A program is never read, since the sandbox would then let it be loaded.
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
         let real = fs_err::canonicalize(path).ok().filter(|real| real.is_file())?;
         self.roots.iter().find(|root| real.starts_with(root))?;
@@ -101,13 +98,21 @@ impl Sources {
             let written = written.filter_map(|line| Some(line.split_once(':')?.0));
             names.extend(written.map(|key| key.trim_matches([' ', '"', '\'']).to_string()));
             let parsed = tierup_lang::yaml::read_documents(&whole.join("\n")).unwrap_or_default();
-            let keys = parsed.iter().flat_map(|it| it["environments"].entries());
+            let keys = parsed.iter().flat_map(|state| state["environments"].entries());
             names.extend(keys.map(|(key, _)| key.to_string()));
         }
         let mut seen = HashSet::new();
         names.retain(|name| !name.contains(['{', '<']) && seen.insert(name.clone()));
         names
     }
+}
+
+/// The actions that hold no other. A helmfile may quote a template that it runs later.
+pub fn innermost_actions(text: &[u8]) -> impl Iterator<Item = Action<'_>> {
+    nested_actions(text).filter(|action| {
+        let code = text[action.range.start + 2..action.range.end].strip_suffix(b"}}");
+        code.is_some_and(|code| !mentions(code, "{{"))
+    })
 }
 
 /// The lines of each top-level `key:`, without comments.
@@ -143,7 +148,8 @@ fn names(text: &str, is_state: bool) -> Vec<(String, bool)> {
 
 /// What could be a path in a line: as written, and with a `*` for each template in it.
 fn words(line: &str) -> Vec<String> {
-    let both = format!("{},{}", TEMPLATE.replace_all(line, "*"), line.replace("%s", "*"));
+    let templates = regex!(r"(?:\{\{.*?\}\}(`\s*\}\})?|%[sv]|\*)+");
+    let both = format!("{},{}", templates.replace_all(line, "*"), line.replace("%s", "*"));
     both.split(['"', '\'', '`', ',', '[', ']', '(', ')'])
         .map(|part| part.trim_start_matches([' ', '-']).trim_start_matches("path:").trim())
         .flat_map(|part| part.split(' ').chain([part]))

@@ -1,30 +1,40 @@
 //! One state file as `helmfile build` prints it.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tierup_base::paths::tidy;
 use tierup_lang::{Diagnostic, Result, Value, yaml};
 
-use super::templates::{LISTS, Rendered};
 use crate::import::copies::{matching, shown};
-use crate::import::draft::{Notes, text};
+use crate::import::draft::{Notes, first_set, text};
+
+/// The keys of a release whose entries may name files.
+pub const LISTS: [&str; 3] = ["values", "strategicMergePatches", "jsonPatches"];
+
+/// The text that helmfile would hand to Helm, for each file where that is not the file's own.
+pub type RenderedFiles = HashMap<PathBuf, String>;
+
+pub fn is_template(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "gotmpl")
+}
 
 pub struct State {
     pub path: PathBuf,
     pub document: Value,
     /// Those whose `condition` holds, with their files once those are rendered.
-    pub releases: Vec<(Value, Rendered)>,
+    pub releases: Vec<(Value, RenderedFiles)>,
     /// The YAML of its `.Values`, as printed, for templates to read with the types that they had.
     pub values_text: String,
 }
 
-/// helmfile reads no file of a release that it uninstalls.
+/// Whether helmfile installs the release. It reads no file of one that it uninstalls.
 pub fn is_installed(release: &Value) -> bool {
     release["installed"] != Value::Bool(false)
 }
 
-/// helmfile leaves a release alone unless its `condition` names a value that is `true`.
+/// Whether the release has no `condition`, or one that is `true`. helmfile leaves any other alone.
 fn is_enabled(release: &Value, state: &Value) -> bool {
     let value = |path: &str| path.split('.').fold(&state["renderedvalues"], |it, key| &it[key]);
     release["condition"].as_str().is_none_or(|path| value(path) == &Value::Bool(true))
@@ -44,7 +54,7 @@ impl State {
         let values_text =
             raw.rfind("\nrenderedvalues:").map_or("renderedvalues: {}", |at| &raw[at..]);
         let enabled = document["releases"].items().iter().filter(|it| is_enabled(it, &document));
-        let releases = enabled.map(|release| (release.clone(), Rendered::new())).collect();
+        let releases = enabled.map(|release| (release.clone(), RenderedFiles::new())).collect();
         Ok(Self { path, document, releases, values_text: values_text.into() })
     }
 
@@ -58,10 +68,8 @@ impl State {
             true => (key.clone(), (&*self.folder().join(text(value)).to_string_lossy()).into()),
             false => (key.clone(), value.clone()),
         };
-        self.document["repositories"]
-            .items()
-            .iter()
-            .map(move |it| Value::map(it.entries().map(entry)))
+        let repositories = self.document["repositories"].items().iter();
+        repositories.map(move |repository| Value::map(repository.entries().map(entry)))
     }
 
     /// A release's own setting, or else the file's default.
@@ -72,14 +80,12 @@ impl State {
     /// Lists what the recipe will lack: the hooks of the whole file, and releases that are off.
     pub fn note_omissions(&self, environment: &str, notes: &mut Notes) {
         for hook in self.document["hooks"].items() {
-            let mut names = [&hook["name"], &hook["command"]].map(text).into_iter();
-            let name = names.find(|it| !it.is_empty()).unwrap_or("kubectlApply");
+            let name = first_set([text(&hook["name"]), text(&hook["command"]), "kubectlApply"]);
             let what = "hooks of a whole file: move them to a release, or run them around helmfile";
             notes.lost(what, format!("`{name}` in {}", shown(&self.path)));
         }
-        let off = format!(
-            "not in the recipe for `{environment}`, since their `condition` is false there"
-        );
+        let why = "since their `condition` is false there";
+        let off = format!("not in the recipe for `{environment}`, {why}");
         for release in self.document["releases"].items() {
             if !is_enabled(release, &self.document) {
                 notes.remark(&off, text(&release["name"]));
@@ -104,7 +110,7 @@ impl State {
         let owners = [&self.document, &self.document["environments"][environment]];
         let owners = owners.into_iter().chain(self.document["helmfiles"].items());
         let entries = owners.flat_map(|owner| owner["values"].items()).filter_map(Value::as_str);
-        let files = self.releases.iter().flat_map(|it| self.files_of(&it.0));
+        let files = self.releases.iter().flat_map(|release| self.files_of(&release.0));
         entries.flat_map(|it| matching(self.folder(), it)).chain(files).chain([self.path.clone()])
     }
 
@@ -123,7 +129,7 @@ impl State {
         };
         let (name, state) = (text(&release["name"]), shown(&self.path));
         let message = format!("`{prefix}{entry}`, in the `{list}` of release `{name}`, {problem}");
-        let fault = Diagnostic::error(message).note(format!("it is named in {state}"));
-        Err(fault.help("mend the path; if a hook makes the file, run helmfile once first").into())
+        let error = Diagnostic::error(message).note(format!("it is named in {state}"));
+        Err(error.help("mend the path; if a hook makes the file, run helmfile once first").into())
     }
 }

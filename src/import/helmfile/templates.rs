@@ -3,34 +3,25 @@
 //! Its own `--embed-values` would resolve secret references and retype scalars. So each file gets a
 //! driver beside it, which helmfile reads as an environment's values and which holds the result.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tierup_lang::{Diagnostic, Result, Value, yaml};
 
-use super::evaluate::Evaluator;
-use super::state::{State, is_installed};
+use super::evaluator::Evaluator;
+use super::state::{State, is_installed, is_template};
 use super::tool;
 use crate::import::copies::shown;
 use crate::import::draft::text;
-use crate::import::pattern;
+use crate::text::regex;
 
-pub const LISTS: [&str; 3] = ["values", "strategicMergePatches", "jsonPatches"];
 /// The fields of `.Release`, less `Labels`, and the keys that they come from.
 const RELEASE: &str =
     "Name=name Namespace=namespace Chart=chart ChartVersion=version KubeContext=kubeContext";
 
-/// The text that helmfile would hand to Helm, for each file where that is not the file's own.
-pub type Rendered = HashMap<PathBuf, String>;
-
-pub fn is_template(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "gotmpl")
-}
-
 pub fn render(evaluator: &mut Evaluator, environments: &mut [Vec<State>]) -> Result<()> {
     // helmfile rewrites a file that holds a reference, and that changes the type of a plain `yes`.
     let is_rendered = |path: &PathBuf| {
-        is_template(path) || fs_err::read_to_string(path).is_ok_and(|it| it.contains("ref+"))
+        is_template(path) || fs_err::read_to_string(path).is_ok_and(|text| text.contains("ref+"))
     };
     let (mut requests, mut drivers, names) =
         (Vec::new(), Vec::new(), &evaluator.input.environments);
@@ -61,7 +52,7 @@ pub fn render(evaluator: &mut Evaluator, environments: &mut [Vec<State>]) -> Res
     let output = evaluator.run(&mut command)?;
     if !output.status.success() {
         let complaint = tool::complaint(&output);
-        let place = pattern(r"(?s)\.tierup-(\d+)\.gotmpl.*?error calling \w+: (.*)");
+        let place = regex!(r"(?s)\.tierup-(\d+)\.gotmpl.*?error calling \w+: (.*)");
         let culprit = place.captures(&complaint).and_then(|found| {
             let (at, .., path) = requests.get(found[1].parse::<usize>().ok()?)?;
             let what = format!("{} in the environment `{}`", shown(path), names[*at]);
@@ -72,7 +63,7 @@ pub fn render(evaluator: &mut Evaluator, environments: &mut [Vec<State>]) -> Res
     }
     let unreadable = |error| Diagnostic::error(format!("cannot read helmfile's output: {error}"));
     let printed: Value = serde_json::from_slice(&output.stdout).map_err(unreadable)?;
-    let texts = printed.items().first().map_or(&Value::Null, |it| &it["values"]);
+    let texts = printed.items().first().map_or(&Value::Null, |first| &first["values"]);
     for (number, (at, state, release, path)) in requests.into_iter().enumerate() {
         let rendered = evaluator.restore(text(&texts[&format!("text{number}")]));
         environments[at][state].releases[release].1.insert(path, rendered);
@@ -87,7 +78,7 @@ fn driver(state: &State, environment: &str, release: &Value, values: &Path, path
     let mut read =
         format!("readFile {}", quoted(&path.file_name().unwrap_or_default().to_string_lossy()));
     if is_template(path) {
-        let fields = RELEASE.split(' ').filter_map(|it| it.split_once('='));
+        let fields = RELEASE.split(' ').filter_map(|pair| pair.split_once('='));
         let fields: String = fields.map(|(field, key)| pair(field, &release[key])).collect();
         let labels: String = release["labels"].entries().map(|(key, it)| pair(key, it)).collect();
         let (file, values) = (&state.document, quoted(&values.to_string_lossy()));

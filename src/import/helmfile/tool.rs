@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use tierup_base::process;
@@ -18,8 +19,8 @@ pub struct Helmfile(pub PathBuf);
 impl Helmfile {
     pub fn find() -> Result<Self> {
         which::which("helmfile").map(Self).map_err(|_| {
-            let fault = Diagnostic::error("cannot find `helmfile` to evaluate the file");
-            fault.help("install helmfile 1.5 or later on PATH").into()
+            let error = Diagnostic::error("cannot find `helmfile` to evaluate the file");
+            error.help("install helmfile 1.5 or later on PATH").into()
         })
     }
 
@@ -44,10 +45,13 @@ pub fn ask_helm(arguments: &[&str]) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
-/// The `name` and `url` of each repository that `helm repo add` has recorded.
-pub fn helm_repositories() -> Vec<Value> {
-    let listed = ask_helm(&["repo", "list", "--output=json"]).unwrap_or_default();
-    serde_json::from_str(&listed).unwrap_or_default()
+/// The entry that `helm repo add` has recorded under a name. Helm is asked for its list once.
+pub fn helm_repository(name: &str) -> Option<&'static Value> {
+    static LISTED: LazyLock<Vec<Value>> = LazyLock::new(|| {
+        let listed = ask_helm(&["repo", "list", "--output=json"]).unwrap_or_default();
+        serde_json::from_str(&listed).unwrap_or_default()
+    });
+    LISTED.iter().find(|entry| entry["name"].as_str() == Some(name))
 }
 
 pub fn write_script(path: &Path, script: &str) -> Result<()> {
@@ -55,7 +59,7 @@ pub fn write_script(path: &Path, script: &str) -> Result<()> {
     Ok(fs_err::set_permissions(path, std::fs::Permissions::from_mode(0o700))?)
 }
 
-/// Its message, without the dumps of whole files and environments that may follow it.
+/// helmfile's message, without the dumps of whole files and environments that may follow it.
 pub fn complaint(output: &Output) -> String {
     let said = String::from_utf8_lossy(&output.stderr);
     let said = said.split("Offending YAML").next().and_then(|it| it.split("offending yaml").next());
@@ -69,9 +73,9 @@ pub fn complaint(output: &Output) -> String {
 }
 
 /// Does `work` on each item, each on a new thread.
-pub fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub fn side_by_side<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     std::thread::scope(|scope| {
-        let runs: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        let runs: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
         runs.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
     })
 }

@@ -7,37 +7,50 @@ use tierup_base::paths::tidy;
 use tierup_cache::hold;
 use tierup_lang::{Diagnostic, Error, Result, SourceFile, yaml};
 
+use super::input::Input;
 use super::masks::{View, undecrypted};
 use super::overlay::OverlayFs;
-use super::release::{Converter, Evaluation};
 use super::sandbox::Sandbox;
 use super::state::State;
 use super::stubs::{restore_calls, stub_calls};
-use super::{Input, templates, tool};
+use super::tool;
 use crate::helm::Helm;
 use crate::import::copies::{matching, shown};
-use crate::import::draft::{Block, Notes, text};
-use crate::import::pattern;
+use crate::text::regex;
 
-/// helmfile asks Helm only for its version, and to decrypt an environment's `secrets`.
+/// Stands in for Helm, which helmfile asks only for its version, and to decrypt an environment's `secrets`.
 const HELM: &str = r#"#!/bin/sh
 [ "$1" = version ] && echo v3.19.0 && exit
 while IFS= read -r line; do printf '%s\n' "$line"; done <"$3.tierup"
 "#;
-/// helmfile looks for this plugin before it decrypts.
+/// The plugin that helmfile looks for before it decrypts.
 const PLUGIN: &str = r#"name: secrets
 version: 4.0.0
 platformCommand: [{command: "${HELM_PLUGIN_DIR}/../../bin/helm", args: [secrets]}]
 "#;
-/// `helmfile build` leaves the chart of a release with transformers alone.
+/// Gives each release a transformer, so that `helmfile build` leaves its chart alone.
 const NO_CHARTIFY: &str =
     "\n---\ntemplates: {tierup: {transformers: [tierup]}}\ndefaultInherit: [tierup]\n";
 const NO_RELEASES: i32 = 3;
-/// How helmfile reports a command or a secret that it was refused, and a download.
-const REFUSED_COMMAND: &str = r"would call `|hook\[|error calling (exec|envExec|fetchSecretValue|expandSecretRefs)|environment secrets|helm version";
-const REFUSED_DOWNLOAD: &str =
-    r"locate: |[Pp]ermission denied|dial (tcp|udp)|git must be|pkg/remote";
 
+/// What helmfile was kept from doing. Fetching a secret counts as a command.
+#[derive(PartialEq)]
+enum Denial {
+    Command,
+    Download,
+}
+
+impl Denial {
+    fn of(complaint: &str) -> Option<Self> {
+        const COMMAND: &str = r"would call `|hook\[|error calling (exec|envExec|fetchSecretValue|expandSecretRefs)|environment secrets|helm version";
+        let download =
+            regex!(r"locate: |[Pp]ermission denied|dial (tcp|udp)|git must be|pkg/remote");
+        let command = regex!(COMMAND).is_match(complaint).then_some(Self::Command);
+        command.or(download.is_match(complaint).then_some(Self::Download))
+    }
+}
+
+/// Runs helmfile on one view of the files.
 pub struct Evaluator<'a> {
     pub input: &'a Input<'a>,
     pub overlay: OverlayFs,
@@ -47,51 +60,8 @@ pub struct Evaluator<'a> {
     sandbox: Sandbox,
 }
 
-/// Evaluates and converts every environment. The result is void if it queued a new file.
-pub fn evaluate(input: &Input, view: View, output: &Path) -> Result<Evaluation> {
-    let mut evaluator = Evaluator::new(input, view, output)?;
-    // All at once: helmfile spends much of its short run waiting.
-    let runs = tool::side_by_side(&input.environments, |name| evaluator.states(name));
-    let mut environments = Error::gather(runs)?;
-    for (states, name) in environments.iter().zip(&input.environments) {
-        let named = states.iter().flat_map(|state| state.named_files(name));
-        hold(&input.wanted).extend(named.filter(|path| !evaluator.is_fetched(path)));
-    }
-    templates::render(&mut evaluator, &mut environments)?;
-    let (mut evaluation, mut notes) = <(Evaluation, Notes)>::default();
-    for (states, environment) in environments.iter().zip(&input.environments) {
-        evaluation.repositories.extend(states.iter().flat_map(State::repositories));
-        let mut releases = Vec::new();
-        for state in states {
-            state.note_omissions(environment, &mut notes);
-            for (spec, rendered) in &state.releases {
-                let converter = Converter {
-                    evaluator: &evaluator,
-                    evaluation: &mut evaluation,
-                    notes: &mut notes,
-                    environment,
-                    state,
-                    spec,
-                    rendered,
-                    name: text(&spec["name"]),
-                    block: Block::new(""),
-                    repository: None,
-                };
-                releases.push(converter.convert());
-            }
-        }
-        let releases = Error::gather(releases).map_err(|error| evaluator.describe(error))?;
-        evaluation.releases.push(releases);
-    }
-    for (note, subjects) in notes.0 {
-        let subjects = subjects.iter().map(|subject| input.masks.describe(subject));
-        evaluation.draft.notes.0.insert(note, subjects.collect());
-    }
-    Ok(evaluation)
-}
-
 impl<'a> Evaluator<'a> {
-    fn new(input: &'a Input<'a>, view: View, output: &'a Path) -> Result<Self> {
+    pub fn new(input: &'a Input<'a>, view: View, output: &'a Path) -> Result<Self> {
         let (mut overlay, sources) = (OverlayFs::new()?, &input.sources);
         overlay.open(&std::env::current_dir()?)?;
         let decrypts = input.options.trust && sources.has_environment_secrets();
@@ -153,7 +123,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The state files of one environment, in the order that helmfile applies them.
-    fn states(&self, environment: &str) -> Result<Vec<State>> {
+    pub fn states(&self, environment: &str) -> Result<Vec<State>> {
         let helmfile = |action: &str| -> Result<Command> {
             let mut command = self.command(environment)?;
             command.arg("--file").arg(self.overlay.path(&self.input.file));
@@ -166,8 +136,7 @@ impl<'a> Evaluator<'a> {
         let (cache, complaint) =
             (self.overlay.aside("cache").join(environment), tool::complaint(&output));
         let is_refused = self.input.is_sandboxed
-            && pattern(REFUSED_DOWNLOAD).is_match(&complaint)
-            && !pattern(REFUSED_COMMAND).is_match(&complaint)
+            && Denial::of(&complaint) == Some(Denial::Download)
             && self.refused_file(&complaint).is_none();
         if self.input.options.trust && (is_refused || cache.exists()) {
             // `print-env` fetches remote files and fires no hook. They are then stubbed like the rest.
@@ -191,11 +160,11 @@ impl<'a> Evaluator<'a> {
                 true => format!("{file} has no release in the environment `{environment}`"),
                 false => format!("{file} has no environment `{environment}`"),
             };
-            let others = known.iter().map(String::as_str).filter(|it| *it != environment);
-            let mut fault = Diagnostic::error(message).suggest(environment, others);
+            let others = known.iter().map(String::as_str).filter(|name| *name != environment);
+            let mut error = Diagnostic::error(message).suggest(environment, others);
             let choice = format!("choose with `-e` among: {}", known.join(", "));
-            fault.help.extend((!known.is_empty()).then_some(choice));
-            return Err(fault.into());
+            error.help.extend((!known.is_empty()).then_some(choice));
+            return Err(error.into());
         }
         if !output.status.success() {
             let message = format!("helmfile rejects {file} in the environment `{environment}`");
@@ -214,8 +183,8 @@ impl<'a> Evaluator<'a> {
     /// The file that the sandbox kept helmfile from reading. Each `in FILE` changes the folder.
     fn refused_file(&self, complaint: &str) -> Option<PathBuf> {
         let complaint = self.overlay.to_real_paths(complaint);
-        let found = pattern(r"\bopen (.+?): permission denied").captures(&complaint);
-        let found = found.filter(|_| !pattern(REFUSED_COMMAND).is_match(&complaint))?;
+        let found = regex!(r"\bopen (.+?): permission denied").captures(&complaint);
+        let found = found.filter(|_| Denial::of(&complaint) != Some(Denial::Command))?;
         let folders =
             complaint.split(": ").filter_map(|it| Path::new(it.strip_prefix("in ")?).parent());
         Some(tidy(&folders.collect::<PathBuf>().join(&found[1]))).filter(|path| path.is_file())
@@ -226,40 +195,39 @@ impl<'a> Evaluator<'a> {
         let Input { options, masks, sources, .. } = self.input;
         if let Some(path) = self.refused_file(complaint) {
             // Where one name is computed, those of its neighbours often are.
-            let kind = path.extension().map(|it| format!("../*.{}", it.display()));
+            let kind = path.extension().map(|extension| format!("../*.{}", extension.display()));
             let neighbours = kind.map(|kind| matching(&path, &kind)).unwrap_or_default();
             hold(&self.input.wanted).extend(neighbours.into_iter().chain([path]));
         }
         let here = format!("{}/", std::env::current_dir().unwrap_or_default().display());
         let complaint = self.restore(complaint).replace(&here, "");
-        let is_refused =
-            [REFUSED_COMMAND, REFUSED_DOWNLOAD].map(|it| pattern(it).is_match(&complaint));
-        let fault = Diagnostic::error(message).note(match self.view {
+        let is_refused = Denial::of(&complaint).is_some();
+        let error = Diagnostic::error(message).note(match self.view {
             View::Control => "its message may hold a variable's value, so it is not shown".into(),
             // helmfile panics where it cannot connect.
             _ if complaint.contains("pkg/remote") => "it could not fetch a remote file".into(),
             _ => masks.describe(&complaint),
         });
         let saw_stand_ins = !options.write_all && (options.trust || !sources.variables.is_empty());
-        if is_refused.contains(&true) && !options.trust {
-            fault.help("it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`")
+        if is_refused && !options.trust {
+            error.help("it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`")
         } else if saw_stand_ins && !complaint.contains("required env var") {
             let what = "it saw stand-ins for variables, commands and secrets";
-            fault.help(format!("{what}; if it needs a true value, {}", self.input.remedy()))
+            error.help(format!("{what}; if it needs a true value, {}", self.input.remedy()))
         } else {
-            fault
+            error
         }
     }
 
-    /// Makes faults in the files that releases name fit to be shown.
-    fn describe(&self, error: Error) -> Error {
+    /// Makes errors in the files that releases name fit to be shown.
+    pub fn describe(&self, error: Error) -> Error {
         let Input { masks, .. } = self.input;
         if self.view == View::Control {
             let message = "a variable names a file of a release that is missing or invalid";
             return Diagnostic::error(message).help("run `helmfile template` to see which").into();
         }
-        error.map(|fault| match masks.describe(&fault.message) {
-            message if message == fault.message => fault,
+        error.map(|error| match masks.describe(&error.message) {
+            message if message == error.message => error,
             message => Diagnostic::error(message)
                 .help(format!("the path holds a variable: {}", self.input.remedy())),
         })
