@@ -3,9 +3,8 @@
 use tierup_lang::{Value, syntax, yaml};
 
 use crate::diff::report::{Change, Field};
-use crate::diff::secrets::CHECKSUM;
-use crate::diff::secrets::MASKED;
-pub use crate::text::printable;
+use crate::diff::secrets::{CHECKSUM, MASKED};
+use crate::text::printable;
 
 /// Wider values go on lines of their own.
 const WIDTH: usize = 120;
@@ -39,7 +38,7 @@ pub fn sign(change: Change) -> char {
 }
 
 impl Line {
-    /// The sign comes first, where Markdown looks for it.
+    /// The line without its aside. The sign comes first, where Markdown looks for it.
     pub fn start(&self) -> String {
         format!("{} {}{}", self.sign, "  ".repeat(self.depth), self.text)
     }
@@ -65,6 +64,11 @@ impl Lines {
         self.lines.push(Line { sign, depth, text, aside: printable(aside) });
     }
 
+    /// Adds a line that is only an aside.
+    pub fn remark(&mut self, aside: &str) {
+        self.push(' ', 0, "", aside);
+    }
+
     /// Adds what `add` does, but no more than `most` lines of it.
     pub fn at_most(&mut self, most: usize, depth: usize, add: impl FnOnce(&mut Self)) {
         let end = self.lines.len() + most;
@@ -78,7 +82,7 @@ impl Lines {
     pub fn field(&mut self, depth: usize, path: &str, field: &Field, aside: &str) {
         let [old, new] = [&field.old, &field.new].map(|side| side.as_ref().map(inline));
         let fits = |text: &String| text.chars().count() <= WIDTH;
-        let is_one_line = |side: &Option<Value>| side.iter().all(|it| block(it).len() == 1);
+        let is_one_line = |side: &Option<Value>| side.iter().all(|value| block(value).len() == 1);
         let both = old.as_deref().zip(new.as_deref()).filter(|_| field.diff.is_empty());
         let change = both.map(|(old, new)| transition(old, new)).filter(fits);
         // A whole object has no path.
@@ -95,12 +99,8 @@ impl Lines {
             _ => {
                 let inner = depth + usize::from(!path.is_empty());
                 if !path.is_empty() {
-                    self.push(
-                        sign(Change::of([old, new], false)),
-                        depth,
-                        &format!("{path}:"),
-                        aside,
-                    );
+                    let sign = sign(Change::of([old, new], false));
+                    self.push(sign, depth, &format!("{path}:"), aside);
                 }
                 self.at_most(MOST_LINES_OF_A_FIELD, inner, |lines| lines.body(inner, field));
             }

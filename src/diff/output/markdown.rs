@@ -1,6 +1,6 @@
 //! For a comment on a pull request: hazards first, and never more than GitHub takes.
 
-use super::sections::{Layout, Section};
+use super::sections::{ReportLayout, Section};
 use crate::diff::Report;
 use crate::hazard::Group;
 use crate::text::{self, count};
@@ -12,7 +12,7 @@ const SMALLEST_SHARE: usize = 1_500;
 const MOST_OPEN_LINES: usize = 60;
 
 pub fn markdown(report: &Report, full: bool) -> String {
-    let layout = Layout::of(report, full);
+    let layout = ReportLayout::of(report, full);
     let sides = text::markdown(&format!("{} to {}", report.old, report.new));
     let mut page = format!("### tierup diff: {}\n\nFrom {sides}.\n\n", layout.summary());
     let (mut hazards_left_out, mut sections_left_out) = (0, 0);
@@ -26,7 +26,7 @@ pub fn markdown(report: &Report, full: bool) -> String {
     }
     let is_open = layout.sections.iter().map(|it| it.lines.len()).sum::<usize>() <= MOST_OPEN_LINES;
     let whole: Vec<_> =
-        layout.sections.iter().map(|it| section(&layout, it, is_open, usize::MAX)).collect();
+        layout.sections.iter().map(|part| section(&layout, part, is_open, usize::MAX)).collect();
     let share =
         fair_share(whole.iter().map(String::len).collect(), MOST_BYTES.saturating_sub(page.len()));
     for (part, text) in layout.sections.iter().zip(whole) {
@@ -39,10 +39,8 @@ pub fn markdown(report: &Report, full: bool) -> String {
     }
     for (number, noun) in [(hazards_left_out, "more hazard"), (sections_left_out, "more section")] {
         if number > 0 {
-            page += &format!(
-                "**{} did not fit.** Run `tierup diff` to see all.\n\n",
-                count(number, noun)
-            );
+            let what = count(number, noun);
+            page += &format!("**{what} did not fit.** Run `tierup diff` to see all.\n\n");
         }
     }
     page
@@ -61,15 +59,13 @@ fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
     usize::MAX
 }
 
-fn hazard(layout: &Layout, group: &Group) -> String {
+fn hazard(layout: &ReportLayout, group: &Group) -> String {
     let alert = if group.first.blocks() { "CAUTION" } else { "WARNING" };
+    let objects = Vec::from_iter(layout.hazard_objects(group).iter().map(|object| code(object)));
     let mut lines = vec![
         format!("[!{alert}]"),
         format!("**{}**", text::markdown(&layout.hazard_heading(group))),
-        format!(
-            "- Objects: {}",
-            layout.hazard_objects(group).iter().map(|it| code(it)).collect::<Vec<_>>().join(", ")
-        ),
+        format!("- Objects: {}", objects.join(", ")),
         format!("- Effect: {}", prose(&group.first.message)),
         format!("- Safe way: {}", prose(&group.first.advice)),
     ];
@@ -85,7 +81,7 @@ fn prose(message: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    let (ticks, text) = (fence(text, 1), super::lines::printable(text));
+    let (ticks, text) = (fence(text, 1), text::printable(text));
     let gap = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{ticks}{gap}{text}{gap}{ticks}")
 }
@@ -96,7 +92,7 @@ fn fence(text: &str, least: usize) -> String {
     "`".repeat(least.max(longest + 1))
 }
 
-fn section(layout: &Layout, section: &Section, is_open: bool, most_bytes: usize) -> String {
+fn section(layout: &ReportLayout, section: &Section, is_open: bool, most_bytes: usize) -> String {
     let scope = layout.scope(&section.targets).map(|it| format!(", {it}")).unwrap_or_default();
     let title = format!("{}{scope}", section.heading);
     // HTML, since Markdown is not read in a summary. `code` keeps `@name` from being a mention.

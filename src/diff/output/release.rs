@@ -1,11 +1,13 @@
 //! The lines of one changed release. What many of its objects share is said once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use tierup_lang::Value;
 
 use super::lines::{Line, Lines, sign};
 use crate::bundle::Place;
 use crate::diff::report::{Change, Field, ObjectChange, ReleaseChange, SchemaSummary};
-use crate::text::{count, first_few};
+use crate::text::{count, first_few, grouped};
 
 /// A label or annotation that changes alike in this many objects is shown once.
 const WIDESPREAD: usize = 3;
@@ -21,14 +23,12 @@ pub fn heading(key: &str, release: &ReleaseChange) -> String {
         (Some(old), Some(new)) if old.name == new.name => {
             parts.push(format!("chart {} -> {}", old.version, new.version));
         }
-        (Some(old), Some(new)) => {
-            parts.push(format!(
-                "chart {} {} -> {} {}",
-                old.name, old.version, new.name, new.version
-            ));
+        (old, new) => {
+            let charts =
+                old.iter().chain(new).map(|chart| format!("{} {}", chart.name, chart.version));
+            let charts = Vec::from_iter(charts).join(" -> ");
+            parts.extend((!charts.is_empty()).then(|| format!("chart {charts}")));
         }
-        (old, new) => parts
-            .extend(old.iter().chain(new).map(|it| format!("chart {} {}", it.name, it.version))),
     }
     match (release.level.old, release.level.new) {
         (Some(old), Some(new)) if old != new => parts.push(format!("level-{old} -> level-{new}")),
@@ -48,24 +48,21 @@ pub fn body(release: &ReleaseChange, full: bool) -> Vec<Line> {
         lines.push(sign(edge.change), 0, &format!("after {}", edge.release), &edge.reason);
     }
     let is_new = release.change == Change::Added;
-    lines.at_most(
-        if is_new { MOST_INPUT_LINES_OF_A_NEW_RELEASE } else { MOST_INPUT_LINES },
-        0,
-        |lines| {
-            for input in &release.inputs {
-                lines.field(0, &input.path, input, input.at.as_deref().unwrap_or(""));
-            }
-        },
-    );
+    let most = if is_new { MOST_INPUT_LINES_OF_A_NEW_RELEASE } else { MOST_INPUT_LINES };
+    lines.at_most(most, 0, |lines| {
+        for input in &release.inputs {
+            lines.field(0, &input.path, input, input.at.as_deref().unwrap_or(""));
+        }
+    });
     let with =
         |change| release.objects.iter().filter(move |it| it.change == change).collect::<Vec<_>>();
     changed_objects(&mut lines, &with(Change::Changed));
     whole_objects(&mut lines, &with(Change::Added));
     whole_objects(&mut lines, &with(Change::Removed));
     if release.unread {
-        lines.push(' ', 0, "", "its chart is unread, so its objects and their hazards are unknown");
+        lines.remark("its chart is unread, so its objects and their hazards are unknown");
     } else if release.objects.is_empty() && !release.inputs.is_empty() {
-        lines.push(' ', 0, "", "no object changes");
+        lines.remark("no object changes");
     }
     lines.lines
 }
@@ -94,7 +91,7 @@ fn whole_objects(lines: &mut Lines, objects: &[&ObjectChange]) {
         return;
     }
     let mut kinds = BTreeMap::<_, Vec<_>>::new();
-    objects.iter().for_each(|it| kinds.entry(&it.id.kind).or_default().push(&it.id.name));
+    objects.iter().for_each(|item| kinds.entry(&item.id.kind).or_default().push(&item.id.name));
     for (kind, names) in kinds {
         lines.push(sign(objects[0].change), 0, &format!("{kind} {}", first_few(names, 2)), "");
     }
@@ -102,8 +99,7 @@ fn whole_objects(lines: &mut Lines, objects: &[&ObjectChange]) {
 
 fn changed_objects(lines: &mut Lines, objects: &[&ObjectChange]) {
     let widespread = if lines.full { BTreeMap::new() } else { widespread_tags(objects) };
-    let mut alike: Vec<(Vec<Line>, Vec<&ObjectChange>)> = Vec::new();
-    let (mut positions, mut only_tags) = (HashMap::new(), 0);
+    let (mut changes, mut only_tags) = (Vec::new(), 0);
     for object in objects {
         let mut own = Lines::new(lines.full);
         let is_own =
@@ -112,18 +108,14 @@ fn changed_objects(lines: &mut Lines, objects: &[&ObjectChange]) {
         object.schemas.iter().for_each(|summary| schema(&mut own, summary));
         if own.lines.is_empty() && !object.fields.is_empty() {
             only_tags += 1;
-            continue;
+        } else {
+            changes.push((own.lines, object));
         }
-        let position = *positions.entry(own.lines.clone()).or_insert(alike.len());
-        if position == alike.len() {
-            alike.push((own.lines, Vec::new()));
-        }
-        alike[position].1.push(object);
     }
     for ((tag, _), (field, holders)) in &widespread {
         lines.field(0, tag, field, &format!("in {}", count(holders.len(), "object")));
     }
-    for (fields, objects) in alike {
+    for (fields, objects) in grouped(changes) {
         lines.at_most(MOST_OBJECTS_NAMED, 0, |lines| {
             for (position, object) in objects.iter().enumerate() {
                 let and = if position + 1 < objects.len() { " and" } else { "" };
@@ -133,12 +125,8 @@ fn changed_objects(lines: &mut Lines, objects: &[&ObjectChange]) {
         lines.lines.extend(fields);
     }
     if only_tags > 0 {
-        lines.push(
-            ' ',
-            0,
-            "",
-            &format!("only labels and annotations change in {}", count(only_tags, "object")),
-        );
+        let objects = count(only_tags, "object");
+        lines.remark(&format!("only labels and annotations change in {objects}"));
     }
 }
 
@@ -151,17 +139,19 @@ fn fields(lines: &mut Lines, fields: &[&Field]) {
         match item(run[0]).filter(|_| run.len() > 1) {
             Some(item) => {
                 lines.push(' ', 1, item, "");
-                run.iter().for_each(|it| lines.field(2, &it.path[item.len() + 1..], it, ""));
+                run.iter().for_each(|own| lines.field(2, &own.path[item.len() + 1..], own, ""));
             }
             None => run.iter().for_each(|field| lines.field(1, &field.path, field, "")),
         }
     }
 }
 
-type TagChange<'a> = (&'a str, String);
+/// A label or annotation, with its old and its new value as JSON.
+type TagChange<'a> = (&'a str, [Option<String>; 2]);
 
 fn tag_change(field: &Field) -> Option<TagChange<'_>> {
-    Some((field.tag.as_deref()?, format!("{:?}", (&field.old, &field.new))))
+    let json = |side: &Option<Value>| side.as_ref().map(|it| serde_json::json!(it).to_string());
+    Some((field.tag.as_deref()?, [&field.old, &field.new].map(json)))
 }
 
 fn widespread_tags<'a>(
@@ -191,11 +181,7 @@ fn schema(lines: &mut Lines, summary: &SchemaSummary) {
         }
     }
     if summary.descriptions > 0 {
-        lines.push(
-            '~',
-            1,
-            &format!("{start} rewords {}", count(summary.descriptions, "description")),
-            "",
-        );
+        let descriptions = count(summary.descriptions, "description");
+        lines.push('~', 1, &format!("{start} rewords {descriptions}"), "");
     }
 }

@@ -1,12 +1,12 @@
 //! Lays a report out in sections. One that several targets share is given once, with their names.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::lines::{Line, Lines, printable, sign};
+use super::lines::{Line, Lines, sign};
 use super::release;
 use crate::diff::report::{Change, Report, TargetChange};
 use crate::hazard::{self, Group};
-use crate::text::{count, first_few};
+use crate::text::{count, first_few, grouped, printable};
 
 pub struct Section<'a> {
     pub heading: String,
@@ -14,7 +14,7 @@ pub struct Section<'a> {
     pub targets: Vec<&'a str>,
 }
 
-pub struct Layout<'a> {
+pub struct ReportLayout<'a> {
     report: &'a Report,
     full: bool,
     pub sections: Vec<Section<'a>>,
@@ -22,42 +22,32 @@ pub struct Layout<'a> {
     noise: usize,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> ReportLayout<'a> {
     pub fn of(report: &'a Report, full: bool) -> Self {
         let targets = report.targets.iter().map(|(name, target)| (name.as_str(), target));
         let hazards =
             targets.clone().flat_map(|(name, it)| it.hazards.iter().map(move |it| (name, it)));
-        let mut layout =
-            Self { report, full, sections: Vec::new(), hazards: hazard::group(hazards), noise: 0 };
-        let mut positions = HashMap::new();
-        let mut add = |target, heading: String, lines: Vec<Line>, noise| {
-            let next = layout.sections.len();
-            let position = *positions.entry((heading.clone(), lines.clone())).or_insert(next);
-            if position == next {
-                layout.sections.push(Section {
-                    heading: printable(&heading),
-                    lines,
-                    targets: Vec::new(),
-                });
-                layout.noise += noise;
-            }
-            layout.sections[position].targets.push(target);
-        };
+        let mut parts = Vec::new();
         for (name, target) in targets.clone().filter(|(_, it)| it.change != Change::Unchanged) {
-            let heading = match target.change {
-                Change::Changed => "plan".into(),
-                change => format!("target {}", change.word()),
-            };
-            add(name, heading, plan(target, full), 0);
+            let (is_plan, lines) = (target.change == Change::Changed, plan(target, full));
+            let heading =
+                if is_plan { "plan".into() } else { format!("target {}", target.change.word()) };
+            parts.extend((!is_plan || !lines.is_empty()).then_some(((heading, lines), (name, 0))));
         }
         let releases = targets.flat_map(|(name, it)| it.releases.iter().map(move |it| (name, it)));
         let mut releases: Vec<_> = releases.collect();
         releases.sort_by_key(|(_, (key, _))| *key);
         for (name, (key, change)) in releases {
-            add(name, release::heading(key, change), release::body(change, full), change.noise);
+            let section = (release::heading(key, change), release::body(change, full));
+            parts.push((section, (name, change.noise)));
         }
-        layout.sections.retain(|section| section.heading != "plan" || !section.lines.is_empty());
-        layout
+        let (mut sections, mut noise) = (Vec::new(), 0);
+        for ((heading, lines), sharers) in grouped(parts) {
+            noise += sharers[0].1;
+            let targets = sharers.into_iter().map(|(name, _)| name).collect();
+            sections.push(Section { heading: printable(&heading), lines, targets });
+        }
+        Self { report, full, sections, hazards: hazard::group(hazards), noise }
     }
 
     /// `in dev, prod`; `None` for a recipe without targets.
@@ -129,7 +119,7 @@ fn plan(target: &TargetChange, full: bool) -> Vec<Line> {
     let mut lines = Lines::new(full);
     target.settings.iter().for_each(|field| lines.field(0, &field.path, field, ""));
     for change in [Change::Added, Change::Changed, Change::Removed] {
-        let files = target.files.iter().filter(|it| *it.1 == change).map(|(name, _)| name);
+        let files = target.files.iter().filter(|file| *file.1 == change).map(|(name, _)| name);
         let files = first_few(files, 12);
         if !files.is_empty() {
             lines.push(sign(change), 0, &files, "");

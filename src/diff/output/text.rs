@@ -2,12 +2,13 @@
 
 use console::{Style, style};
 
-use super::lines::{Line, printable};
-use super::sections::Layout;
+use super::lines::Line;
+use super::sections::ReportLayout;
 use crate::diff::Report;
+use crate::text::printable;
 
 pub fn text(report: &Report, full: bool) -> String {
-    let layout = Layout::of(report, full);
+    let layout = ReportLayout::of(report, full);
     let mut text = String::new();
     for section in &layout.sections {
         let scope = layout.scope(&section.targets).map(|it| format!("  {}", style(it).cyan()));
