@@ -12,10 +12,6 @@ impl Digest {
         Self(blake3::hash(bytes.as_ref()).into())
     }
 
-    pub fn as_bytes(&self) -> &[u8; 32] {
-        &self.0
-    }
-
     /// Twelve hex digits, for people and file names.
     pub fn short(&self) -> String {
         self.to_string()[..12].into()

@@ -1,7 +1,7 @@
 //! The SQLite file that maps keys to records.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
@@ -22,7 +22,7 @@ pub fn today() -> i64 {
 }
 
 pub struct Index {
-    path: PathBuf,
+    pub path: PathBuf,
     connection: Option<Connection>,
 }
 
@@ -36,15 +36,11 @@ impl Index {
         Self { path, connection: None }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     pub fn get(&mut self, key: &Digest) -> io::Result<Option<Row>> {
         self.run(|connection| {
             let found = connection
                 .prepare_cached("SELECT value, used, checksum FROM records WHERE key = ?1")?
-                .query_row([key.as_bytes()], |row| {
+                .query_row([key.as_ref()], |row| {
                     let checksum: Vec<u8> = row.get(2)?;
                     Ok((Row { value: row.get(0)?, used: row.get(1)? }, checksum))
                 })
@@ -61,7 +57,7 @@ impl Index {
             for (key, value) in records {
                 batch
                     .prepare_cached("INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3, ?4)")?
-                    .execute((key.as_bytes(), value, checksum(key, value).as_bytes(), today()))?;
+                    .execute((key.as_ref(), value, checksum(key, value).as_ref(), today()))?;
             }
             batch.commit()
         })

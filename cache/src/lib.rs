@@ -11,4 +11,4 @@ mod store;
 pub use digest::{Digest, Key};
 pub use memo::{Memo, hold};
 pub use stamp::Stamp;
-pub use store::{Cache, Collected, Stats};
+pub use store::{Cache, Stats};

@@ -33,15 +33,9 @@ struct State {
     unwritten: Vec<(Digest, Vec<u8>)>,
 }
 
+/// How much the cache holds, or how much `collect` has removed.
 #[derive(Debug, Serialize)]
 pub struct Stats {
-    pub records: u64,
-    pub blobs: u64,
-    pub bytes: u64,
-}
-
-#[derive(Debug)]
-pub struct Collected {
     pub records: u64,
     pub blobs: u64,
     pub bytes: u64,
@@ -146,7 +140,7 @@ impl Cache {
         self.flush();
         let mut state = self.state();
         let records = state.index.count()?;
-        let mut stats = Stats { records, blobs: 0, bytes: size(state.index.path()) };
+        let mut stats = Stats { records, blobs: 0, bytes: size(&state.index.path) };
         for entry in fs_err::read_dir(self.blobs())? {
             stats.blobs += 1;
             stats.bytes += size(&entry?.path());
@@ -155,7 +149,7 @@ impl Cache {
     }
 
     /// Removes what has not been used for `days`; everything, for 0.
-    pub fn collect(&self, days: u32) -> io::Result<Collected> {
+    pub fn collect(&self, days: u32) -> io::Result<Stats> {
         let before = self.stats()?;
         let mut state = self.state();
         state.seen.clear();
@@ -169,7 +163,7 @@ impl Cache {
                 blobs += 1;
             }
         }
-        Ok(Collected { records, blobs, bytes: before.bytes.saturating_sub(self.stats()?.bytes) })
+        Ok(Stats { records, blobs, bytes: before.bytes.saturating_sub(self.stats()?.bytes) })
     }
 
     fn blobs(&self) -> PathBuf {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::syntax::ast::{Role, StatementKind};
 use crate::{Error, Result, SourceFile, syntax};
 
 /// A file of `component` blocks that is compiled into the program.
@@ -34,23 +33,13 @@ impl Component {
         let files = Error::gather(builtins.iter().map(|file| syntax::parse(&file.source())))?;
         let mut components = Vec::new();
         for statement in files.iter().flatten() {
-            let StatementKind::Block { role: Role::Component, name, .. } = &statement.kind else {
-                continue;
-            };
+            let Some(name) = statement.component_name() else { continue };
             let before = statement.span.file.text[..statement.span.range.start].lines();
-            let mut lines: Vec<&str> =
-                before.rev().take_while(|line| line.starts_with('#')).collect();
+            let mut lines = Vec::from_iter(before.rev().take_while(|line| line.starts_with('#')));
             lines.reverse();
-            let name = name.fixed_text().unwrap_or(name.span.text());
-            components.push(Self {
-                name: name.into(),
-                comment: lines.iter().map(|line| line[1..].trim()).collect::<Vec<_>>().join("\n"),
-                source: lines
-                    .into_iter()
-                    .chain([statement.span.text(), ""])
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            });
+            let comment = Vec::from_iter(lines.iter().map(|line| line[1..].trim())).join("\n");
+            lines.extend([statement.span.text(), ""]);
+            components.push(Self { name: name.into(), comment, source: lines.join("\n") });
         }
         components.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(components)

@@ -47,6 +47,7 @@ impl Checker<'_> {
     }
 
     fn statement(&mut self, statement: &Statement, place: Place) -> Result<()> {
+        let body = &statement.body;
         match &statement.kind {
             StatementKind::Import(_) => {}
             StatementKind::Param { choices, default, .. } => {
@@ -58,26 +59,26 @@ impl Checker<'_> {
                     self.locals.push(name.value.clone());
                 }
             }
-            StatementKind::Bundle(body) => self.body(body, Place::Fields(BUNDLE_FIELDS))?,
-            StatementKind::Block { name, from, body, .. } => {
+            StatementKind::Bundle => self.body(body, Place::Fields(BUNDLE_FIELDS))?,
+            StatementKind::Block { name, from, .. } => {
                 from.iter().chain([name]).for_each(|name| self.names_in(name));
                 self.body(body, Place::Fields(RELEASE_FIELDS))?;
             }
-            StatementKind::When { tests, body } => {
+            StatementKind::When { tests } => {
                 for test in tests {
                     self.names_in(&test.subject);
                     self.names_in(&test.constant);
                 }
                 self.body(body, if let Place::Fields(_) = place { place } else { Place::Branch })?;
             }
-            StatementKind::For { variable, list, body } => {
+            StatementKind::For { variable, list } => {
                 self.names_in(list);
                 self.locals.push(variable.clone());
                 let is_outermost = matches!(place, Place::File | Place::Loop);
                 self.body(body, if is_outermost { Place::Loop } else { Place::Branch })?;
                 self.locals.pop();
             }
-            StatementKind::Target { name, body } => {
+            StatementKind::Target { name } => {
                 self.names_in(name);
                 self.body(body, Place::Target)?;
             }
@@ -101,18 +102,14 @@ impl Checker<'_> {
             ExprKind::Name(name) if self.globals.has(name) || self.locals.contains(name) => {}
             ExprKind::Name(name) => {
                 let known = self.globals.names().chain(self.locals.iter().map(|name| &**name));
-                let mut fault = Diagnostic::error(format!("no param or `let` is named `{name}`"))
+                let fault = Diagnostic::error(format!("no param or `let` is named `{name}`"))
                     .at(&expr.span)
                     .suggest(name, known.chain(["true", "false", "null"]));
-                if fault.help.is_empty()
-                    && expr.span.file.text[..expr.span.range.start].ends_with("${")
-                {
-                    fault = fault.help(format!("for the text itself, write `\\${{{name}}}`"));
-                } else if fault.help.is_empty() {
-                    fault =
-                        fault.help(format!("declare it or, if it is text, quote it: \"{name}\""));
-                }
-                self.faults.push(fault);
+                let help = match expr.span.file.text[..expr.span.range.start].ends_with("${") {
+                    true => format!("for the text itself, write `\\${{{name}}}`"),
+                    false => format!("declare it or, if it is text, quote it: \"{name}\""),
+                };
+                self.faults.push(if fault.help.is_empty() { fault.help(help) } else { fault });
             }
             ExprKind::Template(parts) => parts.iter().for_each(|part| {
                 if let Part::Value(value) = part {
@@ -137,11 +134,11 @@ fn misplaced(statement: &Statement, place: Place) -> Option<Diagnostic> {
         | (Target { .. }, Place::File | Place::Loop)
         | (Assign(_), Place::Target | Place::Fields(_))
         | (Let { .. } | When { .. }, _) => return None,
-        (Bundle(_) | Block { .. } | For { .. } | Target { .. }, Place::Fields(_)) => {
+        (Bundle | Block { .. } | For { .. } | Target { .. }, Place::Fields(_)) => {
             Diagnostic::error(format!("`{keyword}` cannot stand among a block's fields"))
                 .help("move it out of the block, or close the block above with `}`")
         }
-        (Bundle(_) | Block { .. } | For { .. }, _) => return None,
+        (Bundle | Block { .. } | For { .. }, _) => return None,
         (Import(_) | Param { .. }, _) => {
             Diagnostic::error(format!("`{keyword}` belongs at the top level of a file"))
         }

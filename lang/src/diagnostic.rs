@@ -1,7 +1,6 @@
 //! What every stage reports: a cause, the lines involved and a remedy.
 
 use std::fmt;
-use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -80,7 +79,7 @@ impl Diagnostic {
         let level = if self.is_warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(self.message.as_str()));
         let mut kind = AnnotationKind::Primary;
-        for labels in self.labels.chunk_by(|a, b| Arc::ptr_eq(&a.0.file, &b.0.file)) {
+        for labels in self.labels.chunk_by(|a, b| a.0.file == b.0.file) {
             let file = &labels[0].0.file;
             let mut snippet = Snippet::source(file.text.as_str()).path(file.path.to_string_lossy());
             for (span, text) in labels {

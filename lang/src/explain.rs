@@ -1,9 +1,8 @@
 //! Which lines set a value, and which of them won.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::eval::{Merged, Run, Step, Trace};
+use crate::eval::{Run, Step, Trace};
 use crate::fields::RELEASE_FIELDS;
 use crate::syntax::ast::{Change, Name};
 use crate::{Diagnostic, Recipe, Release, Request, Result, SourceFile, Span, Value, syntax};
@@ -62,42 +61,6 @@ impl std::fmt::Display for How {
     }
 }
 
-/// The lines behind the fields of one release in one target.
-#[derive(Clone, Debug)]
-pub struct Origins(pub(crate) Merged);
-
-impl Origins {
-    /// For each path, such as `["values", "a", "b"]` or `["version"]`, the line that decides it.
-    pub fn of(&self, paths: &[Vec<&str>]) -> Vec<Option<Span>> {
-        let mut spans = vec![None; paths.len()];
-        let paths = paths.iter().map(Vec::as_slice).enumerate().collect();
-        locate(&Trace::new(self.0.edits()), paths, &mut spans);
-        spans
-    }
-}
-
-/// Follows all the paths together, so that each map is gone through once.
-fn locate(trace: &Trace, paths: Vec<(usize, &[&str])>, spans: &mut [Option<Span>]) {
-    let (mut by_key, mut here) = (BTreeMap::<&str, Vec<_>>::new(), Vec::new());
-    for (position, path) in paths {
-        match path.split_first() {
-            Some((key, rest)) => by_key.entry(key).or_default().push((position, rest)),
-            None => here.push(position),
-        }
-    }
-    if !here.is_empty() {
-        let step = trace.winners().first().copied().or(trace.outer.first());
-        let span = step.map(|step| source(step, true)).map(|it| it.written.unwrap_or(it.span));
-        here.into_iter().for_each(|position| spans[position].clone_from(&span));
-    }
-    if !by_key.is_empty() {
-        let (keys, untouched) = (trace.keys(), trace.untouched_key());
-        for (key, paths) in by_key {
-            locate(keys.get(key).unwrap_or(&untouched), paths, spans);
-        }
-    }
-}
-
 impl Recipe {
     /// `query` is `RELEASE` or `RELEASE.path`. A path that starts with no field is one of values.
     pub fn explain(&self, request: &Request, query: &str) -> Result<Vec<Explanation>> {
@@ -112,11 +75,9 @@ impl Recipe {
         let (mut run, mut explanations) = (Run::new(self, request)?, Vec::new());
         for name in self.select(request)? {
             if let Some(release) = run.target(&name, Some(&key))?.releases.get(&*key) {
-                let merged = &release.origins.0;
-                let trace =
-                    path.iter().fold(Trace::new(merged.edits()), |trace, key| trace.at(key));
+                let trace = path.iter().fold(release.origins.trace(), |trace, key| trace.at(key));
                 let mut settings = Vec::new();
-                collect(&trace, &mut path, merged, release, &mut settings);
+                collect(&trace, &mut path, release, &mut settings);
                 explanations.push(Explanation { target: name, release: key.to_string(), settings });
             }
         }
@@ -134,26 +95,21 @@ impl Recipe {
     }
 }
 
-fn collect(
-    trace: &Trace,
-    path: &mut Vec<Name>,
-    merged: &Merged,
-    release: &Release,
-    settings: &mut Vec<Setting>,
-) {
+fn collect(trace: &Trace, path: &mut Vec<Name>, release: &Release, settings: &mut Vec<Setting>) {
     let keys = if trace.is_map() { trace.keys() } else { Default::default() };
     if keys.is_empty() && !path.is_empty() {
-        settings.push(setting(trace, path, merged, release));
+        settings.push(setting(trace, path, release));
     }
     for (key, inner) in keys {
         path.push(key);
-        collect(&inner, path, merged, release, settings);
+        collect(&inner, path, release, settings);
         path.pop();
     }
 }
 
-fn setting(trace: &Trace, path: &[Name], merged: &Merged, release: &Release) -> Setting {
-    let mut value = path.iter().try_fold(&merged.datum.value, |map, key| map.get(key)).cloned();
+fn setting(trace: &Trace, path: &[Name], release: &Release) -> Setting {
+    let fields = &release.origins.datum.value;
+    let mut value = path.iter().try_fold(fields, |map, key| map.get(key)).cloned();
     let losers = trace.losers();
     let clearing = trace.outer.iter().filter(|_| !losers.is_empty()).map(|step| {
         let how = if step.datum().is_some() { How::Replace } else { How::Unset };
@@ -178,10 +134,8 @@ fn source(step: &Step, applies: bool) -> Source {
         Change::Append(_) => How::Append,
         Change::Unset => How::Unset,
     };
-    let written = step.datum().map(|datum| datum.written());
-    let written = written.filter(|span| !step.edit.statement.contains(span));
     let value = step.datum().map(|datum| datum.value.clone());
-    Source { span: step.span().clone(), written, value, how, applies }
+    Source { span: step.span().clone(), written: step.written(), value, how, applies }
 }
 
 fn default(field: &str, release: &Release) -> Option<Value> {

@@ -1,11 +1,39 @@
 //! The files that a recipe names. Each is read and parsed once.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use glob::MatchOptions;
+
 use crate::syntax::ast::Name;
 use crate::{Diagnostic, Error, Result, SourceFile, Span, Value, yaml};
+
+const MAX_FILE_BYTES: u64 = 32 << 20;
+
+/// The bytes of a file that a recipe names, unless it is too large.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let message = format!("{} is larger than {} MiB", path.display(), MAX_FILE_BYTES >> 20);
+        return Err(Diagnostic::error(message).into());
+    }
+    Ok(bytes)
+}
+
+impl SourceFile {
+    pub fn read(path: &Path) -> Result<Arc<Self>> {
+        let bytes = read_file(path)?;
+        let text = std::str::from_utf8(&bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+            Diagnostic::error(format!("{}:{line} is not UTF-8 text", path.display()))
+                .help("save the file as UTF-8")
+        })?;
+        Ok(Self::new(path, text))
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Files(Mutex<HashMap<PathBuf, Result<Arc<DataFile>>>>);
@@ -77,17 +105,16 @@ pub(crate) fn matching(written: &Span, pattern: &str) -> Result<Vec<PathBuf>> {
     if !pattern.contains(['*', '?', '[']) || path.is_file() {
         return Ok(vec![path]);
     }
-    let fault = |message: String| Error::from(Diagnostic::error(message).at(written));
+    let refuse = |message: String| Error::from(Diagnostic::error(message).at(written));
     let folder = glob::Pattern::escape(&written.folder().to_string_lossy());
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
-    let options = glob::MatchOptions { case_sensitive: true, ..options };
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
     let mut paths = glob::glob_with(&Path::new(&folder).join(pattern).to_string_lossy(), options)
-        .map_err(|error| fault(format!("invalid pattern: {}", error.msg)))?
+        .map_err(|error| refuse(format!("invalid pattern: {}", error.msg)))?
         .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| fault(error.to_string()))?;
+        .map_err(|error| refuse(error.to_string()))?;
     paths.retain(|path| !path.is_dir());
     if paths.is_empty() {
-        return Err(fault(format!("no file matches `{}`", path.display())));
+        return Err(refuse(format!("no file matches `{}`", path.display())));
     }
     Ok(paths)
 }

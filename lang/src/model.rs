@@ -1,14 +1,15 @@
 //! An evaluated target: every block merged, every field checked.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldSources, HelmfileKeys, KindPattern, Origins, SourceFile, Span, Spanned, Value};
+use crate::{
+    Api, FieldSources, HelmfileKeys, KindPattern, KubeVersion, Origins, SourceFile, Span, Spanned,
+    Value,
+};
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -150,113 +151,4 @@ pub enum PatchAction {
     Merge(Value),
     /// RFC 6902 operations, each a map.
     Json(Vec<Value>),
-}
-
-/// A kind at one version, written `group/version/Kind`, or `version/Kind` in the core group.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Api {
-    pub group: String,
-    pub version: String,
-    pub kind: String,
-}
-
-impl Api {
-    pub fn new(api_version: &str, kind: &str) -> Self {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        Self { group: group.into(), version: version.into(), kind: kind.into() }
-    }
-
-    pub fn api_version(&self) -> String {
-        match self.group.as_str() {
-            "" => self.version.clone(),
-            group => format!("{group}/{}", self.version),
-        }
-    }
-}
-
-impl fmt::Display for Api {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.api_version(), self.kind)
-    }
-}
-
-impl FromStr for Api {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let is_word = |part: &str| {
-            !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
-        };
-        match text.rsplit_once('/') {
-            Some((api_version, kind))
-                if text.split('/').all(is_word)
-                    && api_version.split('/').count() <= 2
-                    && (api_version.contains('/') || api_version == "v1") =>
-            {
-                Ok(Self::new(api_version, kind))
-            }
-            _ => Err(format!("`{text}` is not of the form `group/version/Kind`")),
-        }
-    }
-}
-
-impl From<Api> for String {
-    fn from(api: Api) -> Self {
-        api.to_string()
-    }
-}
-
-impl TryFrom<String> for Api {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-/// Written `1.34`, `1.34.2` or `v1.34.2`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct KubeVersion {
-    pub minor: u32,
-    pub patch: u32,
-}
-
-impl KubeVersion {
-    /// Fixed, so that a new Helm changes no output.
-    pub const DEFAULT: Self = Self { minor: 34, patch: 0 };
-}
-
-impl fmt::Display for KubeVersion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "1.{}.{}", self.minor, self.patch)
-    }
-}
-
-impl FromStr for KubeVersion {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.strip_prefix('v').unwrap_or(text).split('.').map(str::parse);
-        match numbers.collect::<Result<Vec<u32>, _>>().as_deref() {
-            Ok(&[1, minor]) => Ok(Self { minor, patch: 0 }),
-            Ok(&[1, minor, patch]) => Ok(Self { minor, patch }),
-            _ => Err(format!("`{text}` is not a Kubernetes version such as \"1.34\"")),
-        }
-    }
-}
-
-impl From<KubeVersion> for String {
-    fn from(version: KubeVersion) -> Self {
-        version.to_string()
-    }
-}
-
-impl TryFrom<String> for KubeVersion {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
 }

@@ -1,14 +1,13 @@
-//! A loaded recipe, and the way from it to targets.
+//! Loads a recipe, and selects among its targets.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::eval::{Evaluator, Expander, Expansion, Faults, Globals, Mode, Params, Run};
+use crate::eval::{Evaluator, Expander, Expansion, Faults, Globals, Mode, Params};
 use crate::files::Files;
 use crate::imports::Imports;
-use crate::syntax::ast::{Body, Role, Statement, StatementKind};
-use crate::{BuiltinFile, Diagnostic, Error, Result, SourceFile, Span, Target, check, syntax};
+use crate::{BuiltinFile, Diagnostic, Error, Result, SourceFile, Span, check, syntax};
 
 const DEFAULT_TARGET: &str = "default";
 
@@ -41,8 +40,7 @@ impl Recipe {
         let Imports { files: sources, statements, wants_registry, .. } = Imports::follow(path)?;
         let imported = builtins.iter().filter(|_| wants_registry);
         let builtin_sources: Vec<_> = imported.map(BuiltinFile::source).collect();
-        let mut components: Body =
-            Error::gather(builtin_sources.iter().map(syntax::parse))?.concat();
+        let components = Error::gather(builtin_sources.iter().map(syntax::parse))?.concat();
 
         let (data, mut faults) = (Files::default(), Faults::default());
         let globals = Globals::collect(&statements, &mut faults);
@@ -50,16 +48,10 @@ impl Recipe {
         check::check(&components, &globals, &mut faults)?;
         let mut evaluator = Evaluator::new(&data, &globals, faults);
         let params = Params::declare(&statements, &mut evaluator);
-        let mut expander = Expander::new(&mut evaluator, &params, Mode::Recipe, 0);
-        expander.top_level(&statements);
-        components
-            .retain(|it| component_name(it).is_some_and(|name| !expander.has_component(name)));
-        expander.top_level(&components);
-        let (expansion, faults) = (expander.finish(), evaluator.faults);
-        if expansion.is_none() {
-            faults.clone().finish()?;
-        }
-        let (expansion, builtins) = (expansion.unwrap_or_default(), builtins.to_vec());
+        let expander = Expander::new(&mut evaluator, &params, Mode::Recipe);
+        let expansion = expander.recipe(&statements, components);
+        let (faults, builtins) = (evaluator.faults, builtins.to_vec());
+        let expansion = expansion.ok_or_else(|| faults.to_error())?;
         Ok(Self { sources, builtins, builtin_sources, data, globals, params, expansion, faults })
     }
 
@@ -74,15 +66,6 @@ impl Recipe {
             0 => vec![DEFAULT_TARGET.into()],
             _ => self.expansion.targets.keys().map(|name| name.to_string()).collect(),
         }
-    }
-
-    /// The targets that `request` selects, sorted by name.
-    pub fn evaluate(&self, request: &Request) -> Result<Vec<Target>> {
-        let (names, mut run) = (self.select(request)?, Run::new(self, request)?);
-        run.check_shared_mentions();
-        let targets = names.iter().map(|name| run.target(name, None));
-        let targets = targets.collect::<Result<_>>()?;
-        run.finish().map(|()| targets)
     }
 
     pub(crate) fn select(&self, request: &Request) -> Result<BTreeSet<String>> {
@@ -101,7 +84,7 @@ impl Recipe {
         match Error::gather(request.targets.iter().map(matching)) {
             Ok(found) => Ok(found.into_iter().flatten().collect()),
             // A fault of the recipe may be why a target is missing.
-            Err(error) => self.faults.clone().finish().and(Err(error)),
+            Err(error) => self.faults.check().and(Err(error)),
         }
     }
 
@@ -110,7 +93,7 @@ impl Recipe {
     }
 
     pub(crate) fn is_builtin(&self, span: &Span) -> bool {
-        self.builtin_sources.iter().any(|source| Arc::ptr_eq(source, &span.file))
+        self.builtin_sources.contains(&span.file)
     }
 
     pub(crate) fn hint_at_registry(&self, fault: Diagnostic, name: &str) -> Diagnostic {
@@ -121,13 +104,6 @@ impl Recipe {
             return fault.help(format!("add `import \"registry\"` to use the built-in `{name}`"));
         }
         fault
-    }
-}
-
-fn component_name(statement: &Statement) -> Option<&str> {
-    match &statement.kind {
-        StatementKind::Block { role: Role::Component, name, .. } => name.fixed_text(),
-        _ => None,
     }
 }
 

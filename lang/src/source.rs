@@ -2,30 +2,22 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::io::Read;
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Diagnostic, Result};
-
-const MAX_FILE_BYTES: u64 = 32 << 20;
-
-/// The bytes of a file that a recipe names, unless it is too large.
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    fs_err::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let message = format!("{} is larger than {} MiB", path.display(), MAX_FILE_BYTES >> 20);
-        return Err(Diagnostic::error(message).into());
-    }
-    Ok(bytes)
+/// A file's text. It is compared first, since its length tells most files apart at once.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    pub text: String,
+    pub path: PathBuf,
 }
 
-#[derive(Debug)]
-pub struct SourceFile {
-    pub path: PathBuf,
-    pub text: String,
+impl Hash for SourceFile {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.path.hash(state);
+    }
 }
 
 impl SourceFile {
@@ -33,16 +25,6 @@ impl SourceFile {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
         Arc::new(Self { path: path.into(), text })
-    }
-
-    pub fn read(path: &Path) -> Result<Arc<Self>> {
-        let bytes = read_file(path)?;
-        let text = std::str::from_utf8(&bytes).map_err(|error| {
-            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-            Diagnostic::error(format!("{}:{line} is not UTF-8 text", path.display()))
-                .help("save the file as UTF-8")
-        })?;
-        Ok(Self::new(path, text))
     }
 }
 
@@ -61,7 +43,7 @@ impl Span {
     }
 
     pub(crate) fn contains(&self, other: &Span) -> bool {
-        Arc::ptr_eq(&self.file, &other.file)
+        self.file == other.file
             && self.range.start <= other.range.start
             && other.range.end <= self.range.end
     }
@@ -96,14 +78,14 @@ impl fmt::Debug for Span {
 /// Writes many spans as `FILE:LINE`, going through each file once.
 #[derive(Default)]
 pub struct Citations {
-    /// The offsets of a file's line breaks, by its address, which stays its own because it is kept.
-    breaks: HashMap<usize, (Arc<SourceFile>, Vec<usize>)>,
+    /// The offsets of each file's line breaks.
+    breaks: HashMap<Arc<SourceFile>, Vec<usize>>,
 }
 
 impl Citations {
     pub fn cite(&mut self, Span { file, range }: &Span) -> String {
-        let index = || (file.clone(), file.text.match_indices('\n').map(|(at, _)| at).collect());
-        let (_, breaks) = self.breaks.entry(Arc::as_ptr(file).addr()).or_insert_with(index);
+        let index = || file.text.match_indices('\n').map(|(at, _)| at).collect();
+        let breaks = self.breaks.entry(file.clone()).or_insert_with(index);
         format!("{}:{}", file.path.display(), breaks.partition_point(|at| *at < range.start) + 1)
     }
 }

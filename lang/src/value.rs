@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 pub type Map = BTreeMap<Arc<str>, Value>;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, from = "serde_json::Value")]
 pub enum Value {
     #[default]
     Null,
@@ -191,20 +192,6 @@ impl From<Map> for Value {
     }
 }
 
-impl Serialize for Value {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Null => serializer.serialize_unit(),
-            Self::Bool(flag) => flag.serialize(serializer),
-            Self::Int(number) => number.serialize(serializer),
-            Self::Float(number) => number.serialize(serializer),
-            Self::String(text) | Self::SecretRef(text) => text.serialize(serializer),
-            Self::List(items) => items.serialize(serializer),
-            Self::Map(map) => map.serialize(serializer),
-        }
-    }
-}
-
 /// Every string is text: none becomes a `SecretRef`.
 impl From<serde_json::Value> for Value {
     fn from(json: serde_json::Value) -> Self {
@@ -220,11 +207,5 @@ impl From<serde_json::Value> for Value {
             Json::Array(items) => Self::list(items),
             Json::Object(map) => Self::map(map.into_iter().map(|(key, value)| (key, value.into()))),
         }
-    }
-}
-
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        serde_json::Value::deserialize(deserializer).map(Self::from)
     }
 }

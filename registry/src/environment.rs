@@ -25,7 +25,12 @@ impl Environment {
         self
     }
 
-    /// An empty variable counts as unset.
+    pub(crate) fn without(mut self, names: &[&str]) -> Self {
+        self.0.retain(|name, _| names.iter().all(|removed| name != removed));
+        self
+    }
+
+    /// A variable's value. An empty one counts as unset.
     fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }

@@ -13,6 +13,7 @@ use crate::replace_file;
 pub(crate) use entry::{Commit, Pin, Pins, Request};
 pub use ledger::Change;
 pub(crate) use ledger::Ledger;
+pub(crate) use text::print_entry;
 
 /// Two locks are equal when their entries are.
 #[derive(Clone, Debug, Default)]

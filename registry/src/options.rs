@@ -13,19 +13,14 @@ pub struct Options {
 
 /// Told of each real download, from several threads. `finished` follows a failure too.
 pub trait Progress: Send + Sync {
-    fn started(&self, what: &str);
-    fn finished(&self, what: &str);
+    fn started(&self, _what: &str) {}
+    fn finished(&self, _what: &str) {}
 }
 
-struct Silent;
-
-impl Progress for Silent {
-    fn started(&self, _: &str) {}
-    fn finished(&self, _: &str) {}
-}
+impl Progress for () {}
 
 impl Default for Options {
     fn default() -> Self {
-        Self { locked: false, offline: false, progress: Arc::new(Silent) }
+        Self { locked: false, offline: false, progress: Arc::new(()) }
     }
 }

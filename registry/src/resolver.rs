@@ -8,20 +8,16 @@ use tierup_base::paths;
 use tierup_cache::{Cache, Key, Memo, hold};
 use tierup_lang::{ChartSource, Diagnostic, Error, Result, Spanned};
 
-use crate::Change;
-use crate::Environment;
-use crate::Lock;
-use crate::Options;
-use crate::ResolvedChart;
 use crate::chart::SUBCHART_DEPTH;
-use crate::lock::{Ledger, Pin, Request};
+use crate::lock::{Ledger, Pin, Request, print_entry};
 use crate::parallel::{self, DOWNLOADS};
-use crate::source::dependencies::{self, Need, Supply};
+use crate::source::dependencies::{self, Need};
 use crate::source::git::{self, Snapshot};
 use crate::source::oci::Reference;
 use crate::source::remote::{Remote, wrong_version};
 use crate::source::repository::Listed;
 use crate::source::{local, request};
+use crate::{Change, Environment, Lock, Options, ResolvedChart};
 
 /// Serves one run: each source is looked at once, however often it is asked for.
 pub struct Resolver {
@@ -73,7 +69,7 @@ impl Resolver {
         parallel::map(&distinct, cores.map_or(DOWNLOADS, usize::from), |source| {
             drop(self.chart(source))
         });
-        self.remote.checkouts.remove_from_disk();
+        self.remote.checkouts.trees.clear();
         let finish = |source: Source| {
             let chart = self.chart(&source)?;
             if let Source::Remote(request) = &source {
@@ -146,51 +142,41 @@ impl Resolver {
                 .help("`--locked` forbids adding one: run `tierup lock` and commit the result")
                 .into());
         }
-        let (pin, chart) = match request {
+        // The cache gives content by digest or commit alone, whatever else the entry says. So an
+        // entry that this cache has not seen whole is checked against its source, once.
+        let accept = |pin: &Pin, chart: &ResolvedChart, verify: &dyn Fn() -> Result<()>| {
+            let entry = Key::new("verified pin 2").with(print_entry(request, pin)).finish();
+            match &pinned {
+                Some(locked) if locked != pin => {
+                    return Err(wrong_version(request.name(), locked.version(), chart).into());
+                }
+                Some(_) => remote.cache.remember(&entry, verify)?,
+                None => remote.cache.put(&entry, &()),
+            }
+            hold(&self.ledger).record(request, pin.clone())
+        };
+        match request {
             Request::Repository { url, name, version } => {
                 let source = Listed { repository: url.clone(), name: name.clone() };
                 let on_stale_index =
                     |pin: &Pin, fault| hold(&self.ledger).accept_stale_index(request, pin, fault);
-                source.resolve(remote, version, pinned.clone(), on_stale_index)?
+                let (pin, chart) = source.resolve(remote, version, &pinned, on_stale_index)?;
+                accept(&pin, &chart, &|| source.verify(remote, version, &pin, &chart))?;
+                Ok(chart)
             }
             Request::Oci { reference, version } => {
-                Reference::parse(reference)?.resolve(remote, version, pinned.clone())?
+                let source = Reference::parse(reference)?;
+                let (pin, chart) = source.resolve(remote, version, &pinned)?;
+                accept(&pin, &chart, &|| source.verify(remote, version, &pin, &chart))?;
+                Ok(chart)
             }
             Request::Git { url, path, rev } => {
-                let snapshot = Snapshot::new(remote, url, &self.lock_folder, rev, pinned.clone())?;
-                let commit = snapshot.commit.clone();
-                let chart = self.assemble(Place::Git(snapshot, path.clone()), &[])?;
-                (Pin::Git { version: chart.version.clone(), commit }, chart)
-            }
-        };
-        // The cache gives content by digest or commit alone, whatever else the entry says. So an
-        // entry that this cache has not seen whole is checked against its source, once.
-        let entry = Key::new("verified pin 1").with(format!("{request:?} {pin:?}")).finish();
-        match pinned {
-            Some(locked) if locked != pin => {
-                return Err(wrong_version(request.name(), locked.version(), &chart).into());
-            }
-            Some(_) => remote.cache.remember(&entry, || self.verify(request, &pin, &chart))?,
-            None => remote.cache.put(&entry, &()),
-        }
-        hold(&self.ledger).record(request, pin)?;
-        Ok(chart)
-    }
-
-    /// Checks an entry of the lock against its source. `chart` is the content that it pins.
-    fn verify(&self, request: &Request, pin: &Pin, chart: &ResolvedChart) -> Result<()> {
-        let remote = &self.remote;
-        match request {
-            Request::Repository { url, name, version } => {
-                Listed { repository: url.clone(), name: name.clone() }
-                    .verify(remote, version, pin, chart)
-            }
-            Request::Oci { reference, version } => {
-                Reference::parse(reference)?.verify(remote, version, pin, chart)
-            }
-            Request::Git { url, rev, .. } => {
-                Snapshot::new(remote, url, &self.lock_folder, rev, Some(pin.clone()))?
-                    .verify(remote, rev)
+                let source = Snapshot::new(remote, url, &self.lock_folder, rev, &pinned)?;
+                let chart = self.assemble(Place::Git(source.clone(), path.clone()), &[])?;
+                let pin =
+                    Pin::Git { version: chart.version.clone(), commit: source.commit.clone() };
+                accept(&pin, &chart, &|| source.verify(remote, rev))?;
+                Ok(chart)
             }
         }
     }
@@ -209,9 +195,9 @@ impl Resolver {
         let found = found.map_err(|error| error.map(|fault| place.explain(fault)))?;
         let chain = [parents, std::slice::from_ref(&place)].concat();
         let supply = |need: &Need| {
-            let chart = match need.supply()? {
-                Supply::Folder(path) => Arc::new(self.assemble(place.join(path)?, &chain)?),
-                Supply::Remote(request) => self.chart(&Source::Remote(request))?,
+            let chart = match need.folder() {
+                Some(path) => Arc::new(self.assemble(place.join(path)?, &chain)?),
+                None => self.chart(&Source::Remote(need.request()?))?,
             };
             need.check(&chart).map(|()| chart)
         };

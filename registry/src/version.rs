@@ -1,21 +1,15 @@
 //! Chart versions and ranges, as Helm reads them.
 
 mod range;
-mod single;
 
+use tierup_lang::version::Version;
 use tierup_lang::{Diagnostic, Result};
 
 use range::Range;
-use single::{Version, numbers, split};
 
 /// What a recipe that gives no version asks for.
 pub const NEWEST_STABLE: &str = "*";
 const NEAREST_ON_EACH_SIDE: usize = 3;
-
-/// Whether `text` is one whole version, such as `v1.2.3-rc.1`, and not a range such as `1.2`.
-pub fn is_exact_version(text: &str) -> bool {
-    split(text).is_some_and(|(parts, _)| parts.len() == 3 && numbers(&parts).is_some())
-}
 
 pub fn is_range(text: &str) -> bool {
     Range::parse(text).is_some()

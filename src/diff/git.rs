@@ -3,20 +3,10 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
 
-use tierup_base::process::{self, Scratch};
+use tierup_base::process::Scratch;
 use tierup_lang::{Diagnostic, Result};
-
-const TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
-/// These would write to the user's repository, run its hooks or leave files out.
-const SETTINGS: [&str; 4] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.splitIndex=false",
-    "core.sparseCheckout=false",
-];
+use tierup_registry::{Git, GitError};
 
 pub struct Checkout {
     revision: String,
@@ -35,12 +25,12 @@ impl Checkout {
                 .note(cause.trim())
         };
         let whole = located(path)?;
-        let folder = whole.ancestors().find(|it| it.is_dir()).unwrap_or(&whole);
-        let top = run(git(folder).args(["rev-parse", "--show-toplevel"]))
-            .map_err(|error| unknown(&error.0[0].message))?;
+        let folder = whole.ancestors().find(|above| above.is_dir()).unwrap_or(&whole);
+        let top = Git::at(folder).run(&["rev-parse", "--show-toplevel"]);
+        let top = top.map_err(|error| unknown(&describe(error)))?;
         let top = PathBuf::from(OsStr::from_bytes(top.strip_suffix(b"\n").unwrap_or(&top)));
         let wanted = format!("{revision}^{{tree}}");
-        let tree = run(git(&top).args(["rev-parse", "--verify", "--end-of-options", &wanted]));
+        let tree = Git::at(&top).run(&["rev-parse", "--verify", "--end-of-options", &wanted]);
         let tree = tree.map_err(|_| {
             unknown(&format!("the repository at {} does not know it", top.display()))
                 .help("check its spelling; a shallow clone may need `git fetch` first")
@@ -78,30 +68,25 @@ impl Checkout {
 /// Absolute, with the links and `..` of its existing folders resolved, as git reports paths.
 fn located(path: &Path) -> Result<PathBuf> {
     let whole = std::path::absolute(path)?;
-    let folder = whole.ancestors().find(|it| it.is_dir()).unwrap_or(&whole);
+    let folder = whole.ancestors().find(|above| above.is_dir()).unwrap_or(&whole);
     let mut located = fs_err::canonicalize(folder)?;
     located.extend(whole.strip_prefix(folder).into_iter().flatten());
     Ok(located)
 }
 
-/// Through an index of its own: `git archive` would drop the files marked `export-ignore`.
+/// Writes out a tree with its submodules.
 fn write_tree(repository: &Path, tree: &str, destination: &Path, scratch: &Path) -> Result<()> {
+    let (git, failed) = (Git::at(repository), |error| Diagnostic::error(describe(error)));
     fs_err::create_dir_all(destination)?;
-    let with_index = |arguments: &[&OsStr]| {
-        run(git(repository).env("GIT_INDEX_FILE", scratch.join("index")).args(arguments))
-    };
-    let mut prefix = destination.as_os_str().to_owned();
-    prefix.push("/");
-    with_index(&["read-tree", "--no-recurse-submodules", tree].map(OsStr::new))?;
-    with_index(&["checkout-index".as_ref(), "--all".as_ref(), "--prefix".as_ref(), &prefix])?;
-    let listing = with_index(&["ls-files", "--stage", "-z"].map(OsStr::new))?;
-    for line in listing.split(|byte| *byte == 0).filter_map(|it| it.strip_prefix(b"160000 ")) {
-        let line = String::from_utf8_lossy(line);
-        let Some((commit, path)) = line.split_once(" 0\t") else { continue };
+    git.write_tree(tree, destination, &scratch.join("index")).map_err(failed)?;
+    let listing = git.run(&["ls-tree", "-r", "-z", tree]).map_err(failed)?;
+    for entry in String::from_utf8_lossy(&listing).split('\0') {
+        let link = entry.strip_prefix("160000 commit ").and_then(|link| link.split_once('\t'));
+        let Some((commit, path)) = link else { continue };
         let submodule = repository.join(path);
         // One that is not at hand stays empty, which matters only if the recipe uses it.
         if submodule.join(".git").exists()
-            && run(git(&submodule).args(["cat-file", "-e", commit])).is_ok()
+            && Git::at(&submodule).run(&["cat-file", "-e", commit]).is_ok()
         {
             write_tree(&submodule, commit, &destination.join(path), scratch)?;
         }
@@ -109,21 +94,9 @@ fn write_tree(repository: &Path, tree: &str, destination: &Path, scratch: &Path)
     Ok(())
 }
 
-fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    // A git hook sets these for its own repository and folder.
-    command.current_dir(folder).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
-    command.env("GIT_TERMINAL_PROMPT", "0");
-    command.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]));
-    command
-}
-
-fn run(command: &mut Command) -> Result<Vec<u8>> {
-    let output = process::run(command, b"", TIME_LIMIT)
-        .map_err(|error| Diagnostic::error(format!("cannot run git: {error}")))?;
-    if output.status.success() {
-        return Ok(output.stdout);
+fn describe(error: GitError) -> String {
+    match error {
+        GitError::Io(error) => format!("cannot run git: {error}"),
+        GitError::Failed(printed) => format!("git: {}", printed.trim_start_matches("fatal: ")),
     }
-    let said = String::from_utf8_lossy(&output.stderr);
-    Err(Diagnostic::error(format!("git: {}", said.trim().trim_start_matches("fatal: "))).into())
 }

@@ -4,26 +4,39 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::params::{Constant, Settings, constant};
-use super::scope::{Meaning, Scope};
-use super::{Evaluator, Params};
-use crate::syntax::ast::{Comparison, ExprKind, Test};
+use super::Datum;
+use crate::{Value, syntax};
 
-#[derive(Clone, Debug, PartialEq)]
+/// A value as recipe text, by which conditions compare and index it.
+pub(crate) type Constant = Arc<str>;
+
+pub(crate) fn constant(value: &Value) -> Constant {
+    syntax::inline(value).into()
+}
+
+/// Every param's value in one target.
+#[derive(Debug)]
+pub(crate) struct Settings {
+    pub values: Vec<Option<Datum>>,
+    pub constants: Vec<Constant>,
+}
+
+/// The values that a condition allows one param.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Allowed {
     Only(BTreeSet<Constant>),
     Except(BTreeSet<Constant>),
 }
 
 impl Allowed {
-    fn has(&self, value: &Constant) -> bool {
+    pub fn has(&self, value: &Constant) -> bool {
         match self {
             Self::Only(values) => values.contains(value),
             Self::Except(values) => !values.contains(value),
         }
     }
 
-    fn and(&self, other: &Self) -> Self {
+    pub fn and(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Except(these), Self::Except(those)) => Self::Except(these | those),
             (Self::Only(values), other) | (other, Self::Only(values)) => {
@@ -41,7 +54,8 @@ impl Allowed {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// What the `when`s around a statement ask of the params.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Condition {
     /// By the param's position.
     pub(super) params: BTreeMap<usize, Allowed>,
@@ -58,62 +72,6 @@ impl Condition {
         other.params.iter().all(|(param, wide)| {
             self.params.get(param).is_some_and(|narrow| narrow.is_within(wide))
         })
-    }
-
-    pub fn and(
-        &self,
-        tests: &[Test],
-        scope: &Scope,
-        params: &Params,
-        evaluator: &mut Evaluator,
-    ) -> Self {
-        let mut condition = self.clone();
-        for test in tests {
-            if condition.add(test, scope, params, evaluator).is_none() {
-                condition.never = true;
-                evaluator.faults.in_doubt = true;
-            }
-        }
-        condition
-    }
-
-    fn add(
-        &mut self,
-        test: &Test,
-        scope: &Scope,
-        params: &Params,
-        evaluator: &mut Evaluator,
-    ) -> Option<()> {
-        let operand = evaluator.constant(&test.constant, scope, "what a param is compared with")?;
-        let operands = match test.comparison {
-            Comparison::In => evaluator.faults.keep(operand.as_list("what follows `in`"))?,
-            _ => vec![operand],
-        };
-        let values = operands.iter().map(|operand| constant(&operand.value)).collect();
-        let mut allowed = match test.comparison {
-            Comparison::Unequal => Allowed::Except(values),
-            _ => Allowed::Only(values),
-        };
-        let meaning = match &test.subject.value {
-            ExprKind::Name(name) => scope.find(name, evaluator.globals),
-            _ => None,
-        };
-        let Some(&Meaning::Param(position)) = meaning else {
-            let what = "a `let` or a key in a condition";
-            self.never |=
-                !allowed.has(&constant(&evaluator.constant(&test.subject, scope, what)?.value));
-            return Some(());
-        };
-        let param = &params.list[position];
-        evaluator.faults.keep(crate::Error::gather(operands.iter().map(|it| param.accepts(it))))?;
-        if let (Allowed::Except(_), Some(choices)) = (&allowed, &param.choices) {
-            allowed = allowed.and(&Allowed::Only(choices.keys().cloned().collect()));
-        }
-        self.params
-            .entry(position)
-            .and_modify(|outer| *outer = outer.and(&allowed))
-            .or_insert(allowed);
-        Some(())
     }
 }
 

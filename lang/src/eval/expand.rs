@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::condition::{Rank, Tier};
+use super::condition::{Allowed, Condition, Rank, Settings, Tier, constant};
 use super::expression::{Outcome, Stop};
-use super::params::{Given, Settings};
-use super::program::{Context, Head, Program, Section, Subject};
-use super::scope::Meaning;
+use super::params::Given;
+use super::program::{Context, Deferred, Head, Program, Section, Subject};
+use super::scope::{Meaning, Scope, unique_id};
 use super::{Evaluator, Expansion, Params};
 use crate::fields::names;
 use crate::syntax::ast::{
-    Assignment, Body, Change, Expr, Name, Role, Statement, StatementKind, Test,
+    Assignment, Body, Change, Comparison, Expr, ExprKind, Name, Role, Statement, StatementKind,
+    Test,
 };
-use crate::{Diagnostic, Span, Spanned};
+use crate::{Diagnostic, Error, Spanned};
 
 const MAX_LOOP_STATEMENTS: usize = 200_000;
 
@@ -37,59 +38,54 @@ pub(crate) struct Expander<'a, 'e> {
 }
 
 impl<'a, 'e> Expander<'a, 'e> {
-    pub fn new(
-        evaluator: &'a mut Evaluator<'e>,
-        params: &'a Params,
-        mode: Mode<'a>,
-        first_block: usize,
-    ) -> Self {
-        let expansion = Expansion { blocks: first_block, ..Default::default() };
-        Self {
-            evaluator,
-            params,
-            mode,
-            expansion,
-            loop_statements: 0,
-            targets_by_folder: HashMap::new(),
-        }
+    pub fn new(evaluator: &'a mut Evaluator<'e>, params: &'a Params, mode: Mode<'a>) -> Self {
+        let (expansion, loop_statements, targets_by_folder) = Default::default();
+        Self { evaluator, params, mode, expansion, loop_statements, targets_by_folder }
     }
 
-    /// `None` if the loops went past their limit.
-    pub fn finish(self) -> Option<Expansion> {
+    /// Expands a recipe, and the built-in components that it does not declare itself.
+    pub fn recipe(mut self, statements: &Body, mut builtins: Body) -> Option<Expansion> {
+        // Top-level `let`s are global, so they stay out of the scope.
+        let top_level = Context::default();
+        statements.iter().for_each(|statement| self.statement(statement, &top_level));
+        let own = &self.expansion.components;
+        builtins.retain(|block| block.component_name().is_some_and(|name| !own.contains(name)));
+        builtins.iter().for_each(|statement| self.statement(statement, &top_level));
+        self.finish()
+    }
+
+    /// Expands statements that `recipe` has deferred.
+    pub fn deferred(mut self, recipe: &Expansion, deferred: &[&Deferred]) -> Option<Expansion> {
+        self.expansion.blocks = recipe.blocks;
+        deferred.iter().for_each(|(statement, context)| self.statement(statement, context));
+        self.finish()
+    }
+
+    /// The expansion, unless the loops went past their limit.
+    fn finish(self) -> Option<Expansion> {
         self.evaluator.faults.in_doubt |= self.expansion.is_partial;
         (self.loop_statements <= MAX_LOOP_STATEMENTS).then_some(self.expansion)
     }
 
-    pub fn has_component(&self, name: &str) -> bool {
-        self.expansion.components.contains(name)
-    }
-
-    /// Top-level `let`s are global, so they stay out of the scope.
-    pub fn top_level(&mut self, statements: &Body) {
-        statements.iter().for_each(|statement| self.statement(statement, &Context::default()));
-    }
-
-    pub fn statement(&mut self, statement: &Arc<Statement>, context: &Context) {
+    fn statement(&mut self, statement: &Arc<Statement>, context: &Context) {
         let outcome = match &statement.kind {
-            StatementKind::Bundle(body) => {
-                self.block(Subject::Bundle, Role::Release, body, context);
+            StatementKind::Bundle => {
+                self.block(Subject::Bundle, Role::Release, &statement.body, context);
                 Ok(())
             }
-            StatementKind::Block { role, name, from, body } => {
-                self.named_block(*role, name, from.as_ref(), body, &statement.head, context)
+            StatementKind::Block { role, name, from } => {
+                self.named_block(*role, name, from.as_ref(), statement, context)
             }
-            StatementKind::When { tests, body } => {
+            StatementKind::When { tests } => {
                 if let Some(context) = self.under(tests, context) {
-                    self.each(body, &context, Self::statement);
+                    self.each(&statement.body, &context, Self::statement);
                 }
                 Ok(())
             }
-            StatementKind::For { variable, list, body } => {
-                self.unroll(variable, list, body, &statement.head, context)
+            StatementKind::For { variable, list } => {
+                self.unroll(variable, list, statement, context)
             }
-            StatementKind::Target { name, body } => {
-                self.target(name, body, &statement.head, context)
-            }
+            StatementKind::Target { name } => self.target(name, statement, context),
             _ => Ok(()),
         };
         match outcome {
@@ -130,8 +126,15 @@ impl<'a, 'e> Expander<'a, 'e> {
         }
     }
 
+    /// The context inside a `when`, unless its tests rule that out.
     fn under(&mut self, tests: &[Test], context: &Context) -> Option<Context> {
-        let condition = context.condition.and(tests, &context.scope, self.params, self.evaluator);
+        let mut condition = Condition::clone(&context.condition);
+        for test in tests {
+            if self.narrow(&mut condition, test, &context.scope).is_none() {
+                condition.never = true;
+                self.evaluator.faults.in_doubt = true;
+            }
+        }
         let applies = match self.mode {
             Mode::Target(settings) => condition.holds(settings),
             _ => !condition.never,
@@ -140,12 +143,44 @@ impl<'a, 'e> Expander<'a, 'e> {
         applies.then(|| Context { condition: Arc::new(condition), ..context.clone() })
     }
 
+    /// Adds a test to a condition. `None` if the test has a fault.
+    fn narrow(&mut self, condition: &mut Condition, test: &Test, scope: &Scope) -> Option<()> {
+        let evaluator = &mut *self.evaluator;
+        let operand = evaluator.constant(&test.constant, scope, "what a param is compared with")?;
+        let operands = match test.comparison {
+            Comparison::In => evaluator.faults.keep(operand.as_list("what follows `in`"))?,
+            _ => vec![operand],
+        };
+        let values = operands.iter().map(|operand| constant(&operand.value)).collect();
+        let mut allowed = match test.comparison {
+            Comparison::Unequal => Allowed::Except(values),
+            _ => Allowed::Only(values),
+        };
+        let meaning = match &test.subject.value {
+            ExprKind::Name(name) => scope.find(name, evaluator.globals),
+            _ => None,
+        };
+        let Some(&Meaning::Param(position)) = meaning else {
+            let subject =
+                evaluator.constant(&test.subject, scope, "a `let` or a key in a condition")?;
+            condition.never |= !allowed.has(&constant(&subject.value));
+            return Some(());
+        };
+        let param = &self.params.list[position];
+        evaluator.faults.keep(Error::gather(operands.iter().map(|value| param.accepts(value))))?;
+        if let (Allowed::Except(_), Some(choices)) = (&allowed, &param.choices) {
+            allowed = allowed.and(&Allowed::Only(choices.keys().cloned().collect()));
+        }
+        let entry = condition.params.entry(position);
+        entry.and_modify(|outer| *outer = outer.and(&allowed)).or_insert(allowed);
+        Some(())
+    }
+
     fn unroll(
         &mut self,
         variable: &Name,
         list: &Expr,
-        body: &Body,
-        head: &Span,
+        Statement { body, head, .. }: &Statement,
         context: &Context,
     ) -> Outcome<()> {
         let list = self.evaluator.value(list, &context.scope)?;
@@ -182,8 +217,7 @@ impl<'a, 'e> Expander<'a, 'e> {
         role: Role,
         name: &Expr,
         from: Option<&Expr>,
-        body: &Body,
-        head: &Span,
+        Statement { body, head, .. }: &Statement,
         context: &Context,
     ) -> Outcome<()> {
         let name = self.name(name, context)?;
@@ -205,11 +239,8 @@ impl<'a, 'e> Expander<'a, 'e> {
             Role::Amend => self.expansion.changed.push(name),
             Role::Drop => {
                 self.expansion.changed.push(name);
-                self.program(context)
-                    .drops
-                    .entry(key.clone())
-                    .or_default()
-                    .insert(&context.condition, head);
+                let drops = self.program(context).drops.entry(key.clone()).or_default();
+                drops.insert(&context.condition, head);
             }
         }
         self.block(Subject::Release(key), role, body, context);
@@ -231,19 +262,20 @@ impl<'a, 'e> Expander<'a, 'e> {
             StatementKind::Assign(assignment) => {
                 let item = (assignment.clone(), context.scope.clone());
                 match sections.last_mut() {
-                    Some(last) if Arc::ptr_eq(&last.rank.condition, &context.condition) => {
+                    Some(last) if last.rank.condition == context.condition => {
                         last.assignments.push(item)
                     }
                     _ => sections.push(Section {
+                        id: unique_id(),
                         block: this.expansion.blocks - 1,
                         rank: Arc::new(rank(role, context)),
                         assignments: vec![item],
                     }),
                 }
             }
-            StatementKind::When { tests, body } => {
+            StatementKind::When { tests } => {
                 if let Some(context) = this.under(tests, context) {
-                    this.fields(body, role, &context, sections);
+                    this.fields(&statement.body, role, &context, sections);
                 }
             }
             // A block whose `}` is missing holds the statements after it.
@@ -251,7 +283,8 @@ impl<'a, 'e> Expander<'a, 'e> {
         });
     }
 
-    fn target(&mut self, name: &Expr, body: &Body, head: &Span, context: &Context) -> Outcome<()> {
+    fn target(&mut self, name: &Expr, statement: &Statement, context: &Context) -> Outcome<()> {
+        let Statement { body, head, .. } = statement;
         let name = match (self.name(name, context), self.mode) {
             (Err(Stop::Varies(_)), _) | (_, Mode::Target(_) | Mode::Survey) => {
                 let fault = Diagnostic::error("which targets there are cannot depend on a param");

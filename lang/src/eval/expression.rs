@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::budget::{Budget, check_part};
-use super::condition::Rank;
-use super::params::Settings;
+use super::condition::{Rank, Settings};
 use super::scope::{Binding, Meaning, Scope};
 use super::{Datum, Edit, Faults, Globals, merge};
 use crate::files::{self, Files};
@@ -23,8 +22,8 @@ pub(crate) enum Stop {
 
 pub(crate) type Outcome<T> = Result<T, Stop>;
 
-/// By the binding's address, which stays its own because the binding is kept.
-type Memo = HashMap<*const Binding, (Arc<Binding>, Outcome<Datum>)>;
+/// The values of `let`s, by the binding's id.
+type Memo = HashMap<usize, Outcome<Datum>>;
 
 pub(crate) struct Evaluator<'a> {
     pub files: &'a Files,
@@ -35,7 +34,8 @@ pub(crate) struct Evaluator<'a> {
     settings: Option<Arc<Settings>>,
     shared: Memo,
     of_target: Memo,
-    pending: Vec<Arc<Binding>>,
+    /// The ids of the bindings that are being evaluated.
+    pending: Vec<usize>,
     depth: usize,
     /// The files that the innermost expression has taken text from so far.
     sources: SourceSet,
@@ -43,7 +43,7 @@ pub(crate) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(files: &'a Files, globals: &'a Globals, faults: Faults) -> Self {
-        let (settings, shared, of_target, pending, sources, budget) = Default::default();
+        let (settings, shared, of_target, pending, depth, sources, budget) = Default::default();
         Self {
             files,
             globals,
@@ -53,7 +53,7 @@ impl<'a> Evaluator<'a> {
             shared,
             of_target,
             pending,
-            depth: 0,
+            depth,
             sources,
         }
     }
@@ -183,18 +183,18 @@ impl<'a> Evaluator<'a> {
         if self.settings.is_some() { &mut self.of_target } else { &mut self.shared }
     }
 
-    fn bound(&mut self, binding: &Arc<Binding>, used_at: &Span) -> Outcome<Datum> {
-        if let Some((_, outcome)) = self.memo().get(&Arc::as_ptr(binding)) {
+    fn bound(&mut self, binding: &Binding, used_at: &Span) -> Outcome<Datum> {
+        if let Some(outcome) = self.memo().get(&binding.id) {
             return outcome.clone();
         }
-        if self.pending.iter().any(|pending| Arc::ptr_eq(pending, binding)) {
+        if self.pending.contains(&binding.id) {
             let message = format!("`{}` is defined in terms of itself", binding.name);
             return Err(self.report(Diagnostic::error(message).at(used_at)));
         }
-        self.pending.push(binding.clone());
+        self.pending.push(binding.id);
         let outcome = self.value(&binding.value, &binding.scope);
         self.pending.pop();
-        self.memo().insert(Arc::as_ptr(binding), (binding.clone(), outcome.clone()));
+        self.memo().insert(binding.id, outcome.clone());
         outcome
     }
 

@@ -1,6 +1,6 @@
 //! Collects the faults of one run, each once however many targets meet it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -8,59 +8,95 @@ use crate::syntax::ast::Name;
 use crate::{Diagnostic, Error, Result, Span};
 
 const MOST_SHOWN: usize = 50;
+const MOST_TARGETS_NAMED: usize = 5;
 /// In characters. A message may quote a name, and a name may be a value of any size.
 const LONGEST_MESSAGE: usize = 2000;
 
-type Place = (PathBuf, Range<usize>);
+/// What makes two diagnostics the same: the message, the notes, and where the labels point.
+type Sameness = (String, Vec<String>, Vec<(PathBuf, Range<usize>)>);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Faults {
-    found: Vec<Diagnostic>,
-    seen: HashSet<(String, Vec<Place>)>,
+    /// Each diagnostic, with the targets that it was reported in.
+    found: Vec<(Diagnostic, Vec<Name>)>,
+    positions: HashMap<Sameness, usize>,
     /// The declared target that is being evaluated.
     pub target: Option<Name>,
     /// Part of the recipe was skipped, so that something is missing proves nothing.
     pub in_doubt: bool,
 }
 
+/// Reports what several targets share once, with their names.
+pub fn merge_across_targets<'a>(
+    findings: impl IntoIterator<Item = (Option<&'a str>, &'a [Diagnostic])>,
+) -> Vec<Diagnostic> {
+    let mut log = Faults::default();
+    for (target, diagnostics) in findings {
+        log.target = target.map(Name::from);
+        diagnostics.iter().for_each(|diagnostic| log.record(diagnostic.clone()));
+    }
+    log.found.iter().map(naming_targets).collect()
+}
+
+fn naming_targets((diagnostic, targets): &(Diagnostic, Vec<Name>)) -> Diagnostic {
+    let (named, more) = targets.split_at(targets.len().min(MOST_TARGETS_NAMED));
+    diagnostic.clone().note(match (named, more.len()) {
+        ([], _) => return diagnostic.clone(),
+        ([only], _) => format!("in target {only}"),
+        (_, 0) => format!("in targets {}", named.join(", ")),
+        (_, more) => format!("in targets {} and {more} more", named.join(", ")),
+    })
+}
+
 impl Faults {
+    fn record(&mut self, new: Diagnostic) {
+        let places =
+            new.labels.iter().map(|(span, _)| (span.file.path.clone(), span.range.clone()));
+        let key = (new.message.clone(), new.notes.clone(), places.collect());
+        let position = *self.positions.entry(key).or_insert(self.found.len());
+        if position == self.found.len() {
+            self.found.push((new, Vec::new()));
+        }
+        let targets = &mut self.found[position].1;
+        targets.extend(self.target.clone().filter(|name| targets.last() != Some(name)));
+    }
+
     pub fn push(&mut self, fault: Diagnostic) {
-        let mut fault = fault.map_text(|text| match text.char_indices().nth(LONGEST_MESSAGE) {
+        self.record(fault.map_text(|text| match text.char_indices().nth(LONGEST_MESSAGE) {
             Some((end, _)) => format!("{}...", &text[..end]),
             None => text.into(),
-        });
-        let places = fault.labels.iter().map(|(span, _)| place(span)).collect();
-        if self.seen.insert((fault.message.clone(), places)) {
-            fault.notes.extend(self.target.iter().map(|name| format!("in target `{name}`")));
-            self.found.push(fault);
-        }
+        }));
     }
 
     pub fn extend(&mut self, faults: impl IntoIterator<Item = Diagnostic>) {
         faults.into_iter().for_each(|fault| self.push(fault));
     }
 
-    /// A fault that made the evaluator skip statements.
+    /// Reports a fault that made the evaluator skip statements.
     pub fn doubt(&mut self, fault: Diagnostic) {
         self.in_doubt = true;
         self.push(fault);
     }
 
+    /// The value of `result`, or `None` once its faults are reported.
     pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.extend(error.0)).ok()
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        let start = |(span, _): &(Span, String)| (span.file.path.clone(), span.range.start);
-        self.found.sort_by_cached_key(|fault| fault.labels.first().map(start));
-        if self.found.len() > MOST_SHOWN {
-            let more = self.found.split_off(MOST_SHOWN).len();
-            self.found.push(Diagnostic::error(format!("{more} more errors are not shown")));
-        }
-        Error::unless_empty(self.found)
+    /// Fails if anything has been reported.
+    pub fn check(&self) -> Result<()> {
+        Error::unless_empty(self.to_error().0)
     }
-}
 
-fn place(span: &Span) -> Place {
-    (span.file.path.clone(), span.range.clone())
+    /// What has been reported, in the order of the recipe's lines.
+    pub fn to_error(&self) -> Error {
+        let mut faults = Vec::from_iter(self.found.iter().map(naming_targets));
+        let start = |(span, _): &(Span, String)| (span.file.path.clone(), span.range.start);
+        faults.sort_by_cached_key(|fault| fault.labels.first().map(start));
+        if faults.len() > MOST_SHOWN {
+            let more = faults.split_off(MOST_SHOWN).len();
+            faults.push(Diagnostic::error(format!("{more} more errors are not shown")));
+        }
+        Error(faults)
+    }
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::condition::{Allowed, Condition};
-use super::params::{Constant, Settings};
+use super::condition::{Allowed, Condition, Constant, Settings};
 
 #[derive(Debug)]
 pub(crate) struct Index<T> {
@@ -34,17 +33,13 @@ impl<T> Index<T> {
             filed.map(Vec::len).sum::<usize>()
         });
         let Some((param, values)) = rarest else { return self.unkeyed.push(position) };
+        let by_value = self.by_value.entry(param).or_default();
         for value in values {
-            self.by_value
-                .entry(param)
-                .or_default()
-                .entry(value.clone())
-                .or_default()
-                .push(position);
+            by_value.entry(value.clone()).or_default().push(position);
         }
     }
 
-    /// In the order of insertion.
+    /// The items whose condition holds, in the order of insertion.
     pub fn active<'a>(&'a self, settings: &Settings) -> impl Iterator<Item = &'a T> + use<'a, T> {
         let keyed =
             self.by_value.iter().filter_map(|(param, it)| it.get(&settings.constants[*param]));

@@ -14,7 +14,8 @@ pub(super) fn merge<'a>(
     owner: &str,
     faults: &mut Faults,
 ) -> Option<Datum> {
-    Merger { owner, path: Vec::new(), faults }.resolve(edits.into_iter().map(Step::new).collect())
+    let steps = edits.into_iter().enumerate().map(Step::new).collect();
+    Merger { owner, path: Vec::new(), faults }.resolve(steps)
 }
 
 struct Merger<'a> {
@@ -79,16 +80,13 @@ impl Merger<'_> {
             if let Some(other) = steps.iter().find(disagrees) {
                 let message =
                     format!("`{}` is given different values, and neither wins", self.place());
-                let help = match fresh.rank.condition == other.rank.condition {
-                    _ if fresh
-                        .datum()
-                        .zip(other.datum())
-                        .is_some_and(|(a, b)| a.value.as_str().is_some() && a.value == b.value) =>
-                    {
-                        "a path is relative to its own file, so these differ: remove one"
-                    }
-                    true => "remove one, or put it under a narrower condition or in a `target`",
-                    false => HOW_TO_SETTLE,
+                let [one, another] = [fresh, other].map(|step| step.datum().map(|set| &set.value));
+                let help = if one.and_then(Value::as_str).is_some() && one == another {
+                    "a path is relative to its own file, so these differ: remove one"
+                } else if fresh.rank.condition == other.rank.condition {
+                    "remove one, or put it under a narrower condition or in a `target`"
+                } else {
+                    HOW_TO_SETTLE
                 };
                 let fault =
                     self.quoting(message, &[fresh, other]).label(fresh.span(), describe(fresh));
@@ -145,10 +143,8 @@ fn in_order<'s, 'a>(appends: Vec<&'s Step<'a>>) -> Vec<&'s Step<'a>> {
     }
     runs.sort_by_cached_key(|run| {
         let lists = run.iter().filter_map(|(_, step)| step.datum());
-        (
-            run[0].0,
-            lists.flat_map(|list| list.value.items()).map(syntax::inline).collect::<Vec<_>>(),
-        )
+        let items = lists.flat_map(|list| list.value.items());
+        (run[0].0, Vec::from_iter(items.map(syntax::inline)))
     });
     runs.into_iter().flatten().map(|(_, step)| step).collect()
 }

@@ -3,17 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::condition::{Constant, Settings, constant};
 use super::scope::Scope;
-use super::{Datum, Evaluator, Expansion};
+use super::{Datum, Evaluator};
 use crate::syntax::ast::{Body, Expr, Name, StatementKind};
-use crate::{Diagnostic, Result, SourceFile, SourceSet, Span, Spanned, Value, nearest, syntax};
-
-/// A value as recipe text, by which conditions compare and index it.
-pub(crate) type Constant = Arc<str>;
-
-pub(crate) fn constant(value: &Value) -> Constant {
-    syntax::inline(value).into()
-}
+use crate::{Diagnostic, Result, SourceFile, Span, Spanned, Value, nearest, syntax};
 
 /// Values by the position of their param.
 pub(crate) type Given = BTreeMap<usize, Datum>;
@@ -44,13 +38,8 @@ impl Param {
             let list = evaluator.constant(list, &scope, "a param's choices")?;
             let items = evaluator.faults.keep(list.as_list("a param's choices"))?;
             let unset = default.iter().filter(|default| default.value.is_null());
-            Some(
-                items
-                    .iter()
-                    .chain(unset)
-                    .map(|it| (constant(&it.value), it.value.clone()))
-                    .collect(),
-            )
+            let values = items.iter().chain(unset).map(|choice| &choice.value);
+            Some(values.map(|value| (constant(value), value.clone())).collect())
         });
         let default_constant = constant(default.as_ref().map_or(&Value::Null, |it| &it.value));
         let param = Self { name: name.clone(), choices, default, default_constant };
@@ -92,28 +81,17 @@ impl Param {
         let text_of_file = format!("{}={text}", self.name.value);
         let file = Arc::new(SourceFile { path: "--set".into(), text: text_of_file });
         let span = Span { range: offset..file.text.len(), file: file.clone() };
-        let as_text = Value::text_or_secret_ref(text);
-        let mut sources = SourceSet::default();
-        let value = match &self.choices {
-            Some(choices) if choices.contains_key(&constant(&as_text)) => as_text,
-            Some(choices) => choices.get(text).cloned().unwrap_or(as_text),
-            None => match self.default.iter().chain(like).find(|datum| !datum.value.is_null()) {
-                Some(typed) if typed.value.as_str().is_none() => {
-                    let parsed = syntax::parse_value(&file, offset).ok();
-                    let mut alone = evaluator.alone();
-                    match parsed.and_then(|it| alone.value(&it, &Scope::default()).ok()) {
-                        Some(datum) => {
-                            sources = datum.sources;
-                            datum.value
-                        }
-                        None => as_text,
-                    }
-                }
-                _ => as_text,
-            },
-        };
-        let mut datum = Datum::new(value, &span);
-        datum.sources = sources;
+        let mut datum = Datum::new(Value::text_or_secret_ref(text), &span);
+        let typed = self.default.iter().chain(like).find(|datum| !datum.value.is_null());
+        if let Some(choices) = &self.choices {
+            let choice = choices.get(&constant(&datum.value)).or(choices.get(text));
+            datum.value = choice.cloned().unwrap_or(datum.value);
+        } else if typed.is_some_and(|typed| typed.value.as_str().is_none())
+            && let Ok(expr) = syntax::parse_value(&file, offset)
+            && let Ok(parsed) = evaluator.alone().value(&expr, &Scope::default())
+        {
+            (datum.value, datum.sources) = (parsed.value, parsed.sources);
+        }
         evaluator.faults.keep(self.accepts(&datum)).map(|()| datum)
     }
 }
@@ -145,38 +123,32 @@ impl Params {
         })
     }
 
+    /// Reads the `--set` pairs. What `targets` give a param tells its type.
     pub fn overrides(
         &self,
         pairs: &[(String, String)],
-        recipe: &Expansion,
+        targets: &[&Given],
         evaluator: &mut Evaluator,
     ) -> Option<Given> {
         let parsed = pairs.iter().map(|(name, text)| {
             let position = evaluator.faults.keep(self.position(name))?;
-            let given = recipe.targets.values().filter_map(|target| target.given.get(&position));
-            let like = given.into_iter().find(|datum| !datum.value.is_null());
+            let mut given = targets.iter().filter_map(|given| given.get(&position));
+            let like = given.find(|datum| !datum.value.is_null());
             Some((position, self.list[position].parse(text, like, evaluator)?))
         });
         parsed.collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// The first of `layers` that gives a param wins.
-    pub fn settle(&self, layers: &[&Given]) -> Arc<Settings> {
-        let settle = |(position, param): (usize, &Param)| match layers
-            .iter()
-            .find_map(|given| given.get(&position))
+    /// Every param's value: from `overrides`, or else from the target, or else its default.
+    pub fn resolve(&self, overrides: &Given, target: &Given) -> Arc<Settings> {
+        let resolve = |(position, param): (usize, &Param)| match overrides
+            .get(&position)
+            .or(target.get(&position))
         {
             Some(given) => (Some(given.clone()), constant(&given.value)),
             None => (param.default.clone(), param.default_constant.clone()),
         };
-        let (values, constants) = self.list.iter().enumerate().map(settle).unzip();
+        let (values, constants) = self.list.iter().enumerate().map(resolve).unzip();
         Arc::new(Settings { values, constants })
     }
-}
-
-/// Every param's value in one target.
-#[derive(Debug)]
-pub(crate) struct Settings {
-    pub values: Vec<Option<Datum>>,
-    pub constants: Vec<Constant>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::condition::{Condition, Rank};
+use super::condition::{Condition, Rank, Settings};
 use super::index::Index;
 use super::params::Given;
 use super::scope::Scope;
@@ -31,6 +31,15 @@ impl Expansion {
     pub fn programs<'a>(&'a self, target: &str) -> impl Iterator<Item = &'a Program> + use<'a> {
         [&self.shared].into_iter().chain(self.targets.get(target).map(|own| &own.program))
     }
+
+    pub fn may_declare(&self, name: &str) -> bool {
+        self.is_partial || self.releases.contains_key(name) || self.components.contains(name)
+    }
+
+    /// The deferred statements that apply to a target.
+    pub fn deferred(&self, target: &str, settings: &Settings) -> Vec<&Deferred> {
+        self.programs(target).flat_map(|program| program.deferred.active(settings)).collect()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -44,9 +53,11 @@ pub(crate) struct Program {
     pub releases: Index<Head>,
     pub drops: HashMap<Name, Index<Head>>,
     pub sections: HashMap<Subject, Index<Arc<Section>>>,
-    /// Statements whose name or list depends on a param, so that each target expands them anew.
-    pub deferred: Index<(Arc<Statement>, Context)>,
+    pub deferred: Index<Deferred>,
 }
+
+/// A statement whose name or list depends on a param, so that each target expands it anew.
+pub(crate) type Deferred = (Arc<Statement>, Context);
 
 /// What surrounds a statement.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +88,7 @@ pub(crate) enum Subject {
 /// Consecutive assignments of one block under one condition.
 #[derive(Debug)]
 pub(crate) struct Section {
+    pub id: usize,
     pub block: usize,
     pub rank: Arc<Rank>,
     pub assignments: Vec<(Arc<Assignment>, Scope)>,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Datum, Faults};
 use crate::syntax::ast::{Body, Expr, Name, StatementKind};
@@ -16,8 +17,17 @@ pub(crate) enum Meaning {
     LoopItem(Datum),
 }
 
+/// A number that nothing else has. One statement in a loop makes many bindings and sections, so
+/// its span cannot key what is remembered of them.
+pub(super) fn unique_id() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// A `let`, with the scope that its value is evaluated in.
 #[derive(Debug)]
 pub(crate) struct Binding {
+    pub id: usize,
     pub name: Name,
     pub value: Arc<Expr>,
     pub scope: Scope,
@@ -79,7 +89,7 @@ impl Scope {
 
     pub fn binding(&self, name: &Name, value: &Arc<Expr>) -> Meaning {
         let (name, value) = (name.clone(), value.clone());
-        Meaning::Let(Arc::new(Binding { name, value, scope: self.clone() }))
+        Meaning::Let(Arc::new(Binding { id: unique_id(), name, value, scope: self.clone() }))
     }
 
     pub fn find<'a>(&'a self, name: &str, globals: &'a Globals) -> Option<&'a Meaning> {

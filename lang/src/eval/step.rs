@@ -22,10 +22,21 @@ pub(crate) struct Edit {
     pub bytes: usize,
 }
 
-/// What is left of an edit after following part of its path, or of the map that it sets.
+/// The evaluated assignments of a section.
+#[derive(Debug, Default)]
+pub(super) struct Layer {
+    pub id: usize,
+    pub edits: Vec<Edit>,
+    pub bytes: usize,
+    pub has_fault: bool,
+}
+
+/// What an edit asks for at one place: what is left of its path, or of the map that it sets.
 #[derive(Clone)]
 pub(crate) struct Step<'a> {
     pub edit: &'a Edit,
+    /// The edit's position among those that are merged.
+    pub position: usize,
     pub rank: &'a Rank,
     path: &'a [Name],
     pub change: Change<Datum>,
@@ -44,8 +55,8 @@ pub(crate) enum Effect {
 }
 
 impl<'a> Step<'a> {
-    pub fn new(edit: &'a Edit) -> Self {
-        Self { edit, rank: &edit.rank, path: &edit.path, change: edit.change.clone() }
+    pub fn new((position, edit): (usize, &'a Edit)) -> Self {
+        Self { edit, position, rank: &edit.rank, path: &edit.path, change: edit.change.clone() }
     }
 
     pub fn effect(&self) -> Effect {
@@ -83,6 +94,11 @@ impl<'a> Step<'a> {
         let is_whole = |span: &Span| span.range.end == statement.range.end;
         let entry = self.datum().map(|datum| &datum.span);
         entry.filter(|span| statement.contains(span) && !is_whole(span)).unwrap_or(statement)
+    }
+
+    /// Where its value is written, if that is outside its statement.
+    pub fn written(&self) -> Option<Span> {
+        self.datum().map(Datum::written).filter(|span| !self.edit.statement.contains(span))
     }
 
     fn hides(&self, other: &Self) -> bool {

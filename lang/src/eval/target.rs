@@ -1,15 +1,18 @@
 //! Evaluates targets. A release made of the same param-free sections is merged only once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::budget::{Budget, check_part};
+use super::condition::Settings;
 use super::expression::Stop;
+use super::links::{Linker, Presence};
 use super::merge::{self, HOW_TO_SETTLE};
-use super::order::{Member, Presence};
-use super::params::{Given, Settings};
+use super::params::Given;
 use super::program::{Head, Program, Section, Subject};
-use super::{Datum, Edit, Evaluator, Expander, Expansion, Mode};
+use super::scope::unique_id;
+use super::step::Layer;
+use super::{Datum, Evaluator, Expander, Mode, Origins};
 use crate::fields::{self, BUNDLE_FIELDS, Fields, RELEASE_FIELDS, names};
 use crate::syntax::ast::Name;
 use crate::{
@@ -17,24 +20,14 @@ use crate::{
     check, syntax,
 };
 
-/// The evaluated assignments of a section.
-#[derive(Debug, Default)]
-struct Layer {
-    edits: Vec<Edit>,
-    bytes: usize,
-    has_fault: bool,
-}
-
-/// The assignments that make a release or the bundle's settings, and what they merge to.
-#[derive(Clone, Debug)]
-pub(crate) struct Merged {
-    layers: Vec<Arc<Layer>>,
-    pub datum: Datum,
-}
-
-impl Merged {
-    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
-        self.layers.iter().flat_map(|layer| &layer.edits)
+impl Recipe {
+    /// The targets that `request` selects, sorted by name.
+    pub fn evaluate(&self, request: &Request) -> Result<Vec<Target>> {
+        let (names, mut run) = (self.select(request)?, Run::new(self, request)?);
+        run.linker.check_mentions(&self.expansion, &Default::default(), &mut run.evaluator);
+        let targets = names.iter().map(|name| run.target(name, None));
+        let targets = targets.collect::<Result<_>>()?;
+        run.finish().map(|()| targets)
     }
 }
 
@@ -52,57 +45,51 @@ impl View<'_> {
     }
 }
 
-/// A release's key, and the addresses of its layers.
-type Identity = (Name, Vec<*const Layer>);
+/// A release's key, and the ids of its layers.
+type Identity = (Name, Vec<usize>);
 
+/// One evaluation of a recipe, with the work that its targets share.
 pub(crate) struct Run<'a> {
-    pub(super) recipe: &'a Recipe,
-    pub(super) evaluator: Evaluator<'a>,
-    pub(super) overrides: Given,
-    /// By the section's address, which stays its own because it is kept. `None` if it reads params.
-    layers: HashMap<*const Section, (Arc<Section>, Option<Arc<Layer>>)>,
-    /// Each with its size.
+    recipe: &'a Recipe,
+    evaluator: Evaluator<'a>,
+    linker: Linker<'a>,
+    /// Each section's layer, by the section's id. `None` if it reads params.
+    layers: HashMap<usize, Option<Arc<Layer>>>,
+    /// The releases that have been merged, each with its size.
     releases: HashMap<Identity, (Arc<Release>, usize)>,
     /// Counts every release of every target.
     budget: Budget,
-    /// What statements that depend on params declare in any target. Worked out when first needed.
-    pub(super) surveyed: Option<BTreeSet<Name>>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(recipe: &'a Recipe, request: &Request) -> Result<Self> {
         let mut evaluator = Evaluator::new(&recipe.data, &recipe.globals, recipe.faults.clone());
-        let overrides = recipe.params.overrides(&request.params, &recipe.expansion, &mut evaluator);
-        if overrides.is_none() {
-            evaluator.faults.clone().finish()?;
-        }
-        let (overrides, (layers, releases)) = (overrides.unwrap_or_default(), Default::default());
-        Ok(Self {
-            recipe,
-            evaluator,
-            overrides,
-            layers,
-            releases,
-            budget: Budget::default(),
-            surveyed: None,
-        })
+        let given = Vec::from_iter(recipe.expansion.targets.values().map(|target| &target.given));
+        let overrides = recipe.params.overrides(&request.params, &given, &mut evaluator);
+        let overrides = overrides.ok_or_else(|| evaluator.faults.to_error())?;
+        let linker = Linker { recipe, overrides, surveyed: None };
+        let (layers, releases, budget) = Default::default();
+        Ok(Self { recipe, evaluator, linker, layers, releases, budget })
     }
 
     pub fn finish(self) -> Result<()> {
-        self.evaluator.faults.finish()
+        self.evaluator.faults.check()
     }
 
-    /// With `only`, no other release is evaluated.
+    /// Evaluates one target. With `only`, no other release is evaluated.
     pub fn target(&mut self, name: &str, only: Option<&str>) -> Result<Target> {
         let recipe = self.recipe;
         let declared = recipe.expansion.targets.get(name);
-        let layers = [&self.overrides].into_iter().chain(declared.map(|target| &target.given));
-        let settings = recipe.params.settle(&layers.collect::<Vec<_>>());
+        let none = Given::new();
+        let given = declared.map_or(&none, |target| &target.given);
+        let settings = recipe.params.resolve(&self.linker.overrides, given);
         self.evaluator.faults.target = declared.map(|_| name.into());
         self.evaluator.enter_target(&settings);
         let params = settings.constants.iter().map(|text| Value::NODE_BYTES + text.len());
         self.spend(params.sum(), &recipe.start())?;
-        let own = self.expand_deferred(name, &settings)?;
+        let own = Expander::new(&mut self.evaluator, &recipe.params, Mode::Target(&settings))
+            .deferred(&recipe.expansion, &recipe.expansion.deferred(name, &settings))
+            .ok_or_else(|| self.evaluator.faults.to_error())?;
         let programs = recipe.expansion.programs(name).chain(own.programs(name)).collect();
         let view = View { programs, settings: &settings };
 
@@ -127,20 +114,19 @@ impl<'a> Run<'a> {
             let subjects = [Subject::Component(component.clone()), Subject::Release(key.clone())];
             let (release, bytes) = self.release(heads[0], &view.sections(&subjects))?;
             self.spend(bytes, &release.span)?;
-            let fields = &release.origins.0.datum;
+            let fields = &release.origins.datum;
             self.evaluator.faults.extend(fields::unread_faults(&release, fields, &bundle));
-            presence.members.insert(key.clone(), Member { release, component });
+            presence.releases.insert(key.to_string(), release);
+            if component != *key {
+                presence.instances.entry(component).or_default().push(key.clone());
+            }
         }
         let releases = match only {
-            Some(_) => presence
-                .members
-                .into_iter()
-                .map(|(key, it)| (key.to_string(), it.release))
-                .collect(),
-            None => self.link(&presence, &own),
+            Some(_) => presence.releases,
+            None => self.linker.link(&presence, &own, &mut self.evaluator),
         };
         self.evaluator.faults.extend(names::clashes(releases.values()));
-        self.check_mentions(&own, &own);
+        self.linker.check_mentions(&own, &own, &mut self.evaluator);
         self.evaluator.faults.target = None;
         Ok(Target { name: name.into(), declared: declared.is_some(), bundle, releases })
     }
@@ -154,22 +140,7 @@ impl<'a> Run<'a> {
     fn within_limits(&mut self, checked: Result<()>) -> Result<()> {
         match self.evaluator.faults.keep(checked) {
             Some(()) if !self.evaluator.budget.is_exhausted() => Ok(()),
-            _ => self.evaluator.faults.clone().finish(),
-        }
-    }
-
-    fn expand_deferred(&mut self, target: &str, settings: &Settings) -> Result<Expansion> {
-        let Recipe { params, expansion, .. } = self.recipe;
-        let mut expander =
-            Expander::new(&mut self.evaluator, params, Mode::Target(settings), expansion.blocks);
-        for (statement, context) in
-            expansion.programs(target).flat_map(|it| it.deferred.active(settings))
-        {
-            expander.statement(statement, context);
-        }
-        match expander.finish() {
-            Some(own) => Ok(own),
-            None => self.evaluator.faults.clone().finish().map(|()| Expansion::default()),
+            _ => self.evaluator.faults.check(),
         }
     }
 
@@ -200,46 +171,39 @@ impl<'a> Run<'a> {
 
     fn release(&mut self, head: &Head, sections: &[Arc<Section>]) -> Result<(Arc<Release>, usize)> {
         let layers = self.layers(sections, RELEASE_FIELDS);
-        let identity = (head.name.clone(), layers.iter().map(Arc::as_ptr).collect());
-        if let Some(known) =
-            self.releases.get(&identity).filter(|(it, _)| it.span.contains(&head.span))
+        let identity = (head.name.clone(), layers.iter().map(|layer| layer.id).collect());
+        if let Some((release, bytes)) = self.releases.get(&identity)
+            && release.span.contains(&head.span)
         {
-            return Ok(known.clone());
+            return Ok((release.clone(), *bytes));
         }
         // A misspelt `from` is reported where names are checked.
-        let lacks_base = head
-            .from
-            .as_ref()
-            .is_some_and(|from| !self.recipe.expansion.components.contains(&from.value));
-        let is_whole =
-            !lacks_base && !self.evaluator.faults.in_doubt && !layers.iter().any(|it| it.has_fault);
+        let components = &self.recipe.expansion.components;
+        let is_whole = head.from.as_ref().is_none_or(|from| components.contains(&from.value))
+            && !self.evaluator.faults.in_doubt
+            && !layers.iter().any(|layer| layer.has_fault);
         let bytes = size(&layers);
-        let merged = self.merge(layers, &syntax::key(&head.name), &head.span)?;
-        let block = fields::Block {
-            key: &head.name,
-            head: &head.span,
-            is_whole,
-            recipe: self.recipe,
-            merged: &merged,
-        };
-        let release =
-            Arc::new(block.release(&mut Fields::new(&merged.datum, &mut self.evaluator.faults)));
+        let origins = &self.merge(layers, &syntax::key(&head.name), &head.span)?;
+        let (key, head, recipe) = (&head.name, &head.span, self.recipe);
+        let mut reader = Fields::new(&origins.datum, &mut self.evaluator.faults);
+        let block = fields::Block { key, head, is_whole, recipe, origins };
+        let release = Arc::new(block.release(&mut reader));
         let bytes = bytes + size_of_files(&release);
         self.releases.insert(identity, (release.clone(), bytes));
         Ok((release, bytes))
     }
 
-    fn merge(&mut self, layers: Vec<Arc<Layer>>, owner: &str, head: &Span) -> Result<Merged> {
+    fn merge(&mut self, layers: Vec<Arc<Layer>>, owner: &str, head: &Span) -> Result<Origins> {
         self.within_limits(check_part(size(&layers), "the values given to this block", head))?;
         let edits = layers.iter().flat_map(|layer| &layer.edits);
         let datum = merge::merge(edits, owner, &mut self.evaluator.faults);
-        Ok(Merged { datum: datum.unwrap_or_else(|| Datum::new(Map::new().into(), head)), layers })
+        Ok(Origins { datum: datum.unwrap_or_else(|| Datum::new(Map::new().into(), head)), layers })
     }
 
     fn layers(&mut self, sections: &[Arc<Section>], fields: &[&str]) -> Vec<Arc<Layer>> {
         let layer = |section: &Arc<Section>| {
-            let (_, shared) = self.layers.entry(Arc::as_ptr(section)).or_insert_with(|| {
-                (section.clone(), self.evaluator.without_params(|it| layer(it, section, fields)))
+            let shared = self.layers.entry(section.id).or_insert_with(|| {
+                self.evaluator.without_params(|evaluator| layer(evaluator, section, fields))
             });
             shared.clone().or_else(|| layer(&mut self.evaluator, section, fields))
         };
@@ -247,9 +211,9 @@ impl<'a> Run<'a> {
     }
 }
 
-/// `None` if it reads a param, and no target is being evaluated.
+/// Evaluates a section. `None` if it reads a param, and no target is being evaluated.
 fn layer(evaluator: &mut Evaluator, section: &Section, known: &[&str]) -> Option<Arc<Layer>> {
-    let mut layer = Layer::default();
+    let mut layer = Layer { id: unique_id(), ..Layer::default() };
     for (assignment, scope) in &section.assignments {
         let edit = match check::field_fault(assignment, known) {
             Some(_) => Err(Stop::Reported),
@@ -273,7 +237,7 @@ fn size(layers: &[Arc<Layer>]) -> usize {
     BLOCK_BYTES + layers.iter().map(|layer| layer.bytes).sum::<usize>()
 }
 
-/// Its manifests and its patches.
+/// The size of a release's manifests and patches.
 fn size_of_files(release: &Release) -> usize {
     let manifests = match &release.chart.value {
         ChartSource::Manifests(files) => files.iter().map(|file| file.text.len()).sum(),

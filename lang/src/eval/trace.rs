@@ -1,9 +1,11 @@
 //! Follows the merge to one place, keeping the assignments that lost.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
-use super::step::{self, Effect};
-use super::{Edit, Step};
+use super::step::{self, Effect, Layer};
+use super::{Datum, Edit, Step};
+use crate::Span;
 use crate::syntax::ast::Name;
 
 #[derive(Clone, Default)]
@@ -15,11 +17,6 @@ pub(crate) struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    pub fn new(edits: impl IntoIterator<Item = &'a Edit>) -> Self {
-        let all: Vec<Step> = edits.into_iter().map(Step::new).collect();
-        Self { live: all.clone(), all, outer: Vec::new() }
-    }
-
     pub fn is_map(&self) -> bool {
         self.live.iter().any(Step::makes_map)
     }
@@ -58,8 +55,8 @@ impl<'a> Trace<'a> {
     }
 
     pub fn losers(&self) -> Vec<&Step<'a>> {
-        let live: HashSet<*const Edit> = self.live.iter().map(|step| step.edit as _).collect();
-        let lost = self.all.iter().filter(|step| !live.contains(&(step.edit as _)));
+        let live: HashSet<usize> = self.live.iter().map(|step| step.position).collect();
+        let lost = self.all.iter().filter(|step| !live.contains(&step.position));
         strongest_first(lost.filter(|step| step.effect() != Effect::Pass))
     }
 
@@ -75,4 +72,52 @@ fn strongest_first<'s, 'a>(
     let mut steps: Vec<_> = steps.rev().collect();
     steps.sort_by_key(|step| std::cmp::Reverse(step.rank.strength()));
     steps
+}
+
+/// The assignments that make a release or the bundle's settings, and what they merge to.
+#[derive(Clone, Debug)]
+pub struct Origins {
+    pub(super) layers: Vec<Arc<Layer>>,
+    pub(crate) datum: Datum,
+}
+
+impl Origins {
+    pub(crate) fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.layers.iter().flat_map(|layer| &layer.edits)
+    }
+
+    pub(crate) fn trace(&self) -> Trace<'_> {
+        let all: Vec<Step> = self.edits().enumerate().map(Step::new).collect();
+        Trace { live: all.clone(), all, outer: Vec::new() }
+    }
+
+    /// For each path, such as `["values", "a", "b"]` or `["version"]`, the line that decides it.
+    pub fn of(&self, paths: &[Vec<&str>]) -> Vec<Option<Span>> {
+        let mut spans = vec![None; paths.len()];
+        let paths = paths.iter().map(Vec::as_slice).enumerate().collect();
+        locate(&self.trace(), paths, &mut spans);
+        spans
+    }
+}
+
+/// Follows all the paths together, so that each map is gone through once.
+fn locate(trace: &Trace, paths: Vec<(usize, &[&str])>, spans: &mut [Option<Span>]) {
+    let (mut by_key, mut here) = (BTreeMap::<&str, Vec<_>>::new(), Vec::new());
+    for (position, path) in paths {
+        match path.split_first() {
+            Some((key, rest)) => by_key.entry(key).or_default().push((position, rest)),
+            None => here.push(position),
+        }
+    }
+    if !here.is_empty() {
+        let step = trace.winners().first().copied().or(trace.outer.first());
+        let span = step.map(|step| step.written().unwrap_or(step.span().clone()));
+        here.into_iter().for_each(|position| spans[position].clone_from(&span));
+    }
+    if !by_key.is_empty() {
+        let (keys, untouched) = (trace.keys(), trace.untouched_key());
+        for (key, paths) in by_key {
+            locate(keys.get(key).unwrap_or(&untouched), paths, spans);
+        }
+    }
 }

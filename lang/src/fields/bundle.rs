@@ -2,6 +2,7 @@
 
 use super::{Fields, flag, parsed, present, text};
 use crate::eval::Datum;
+use crate::version::is_exact_version;
 use crate::{
     BundleSettings, ChartMode, ChartSource, CrdMode, Diagnostic, KubeVersion, Layout, Release,
     RemoteChart,
@@ -45,7 +46,7 @@ pub(crate) fn unread_faults(
         }
         ChartSource::Remote(
             RemoteChart::Repository { version, .. } | RemoteChart::Oci { version, .. },
-        ) if !version.as_deref().is_some_and(is_exact) => {
+        ) if !version.as_deref().is_some_and(is_exact_version) => {
             refuse("version", "needs an exact version", "set one such as `version = \"1.2.3\"`")
         }
         _ => {}
@@ -57,12 +58,4 @@ pub(crate) fn unread_faults(
         refuse("crds", "cannot have managed CRDs", "remove this line");
     }
     faults
-}
-
-fn is_exact(version: &str) -> bool {
-    let version = version.strip_prefix('v').unwrap_or(version);
-    let (numbers, tags) = version.split_once(['-', '+']).unwrap_or((version, ""));
-    numbers.split('.').count() == 3
-        && numbers.split('.').all(|number| number.parse::<u64>().is_ok())
-        && tags.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c))
 }

@@ -1,11 +1,9 @@
 //! Where a release's chart comes from.
 
-mod logins;
-
 use std::collections::HashSet;
 
 use super::{Block, present, text};
-use crate::eval::{Datum, Trace};
+use crate::eval::Datum;
 use crate::{ChartSource, Diagnostic, Error, RemoteChart, Result, Spanned, files};
 
 impl Block<'_> {
@@ -69,7 +67,7 @@ impl Block<'_> {
     }
 
     fn field(&self, field: &str) -> Option<Datum> {
-        present(&self.merged.datum, field)
+        present(&self.origins.datum, field)
     }
 
     fn text(&self, field: &str) -> Result<Option<String>> {
@@ -79,7 +77,7 @@ impl Block<'_> {
     /// Whether both are set, the first by a stronger block.
     fn outranks(&self, field: &str, other: &str) -> bool {
         self.field(field).is_some() && self.field(other).is_some() && {
-            let trace = Trace::new(self.merged.edits());
+            let trace = self.origins.trace();
             trace.at(field).outranks(&trace.at(other))
         }
     }

@@ -1,7 +1,7 @@
 //! The fields of a release.
 
 use super::{Fields, flag, helmfile, names, patch, sorted, text};
-use crate::eval::{Datum, Merged, check_part};
+use crate::eval::{Datum, check_part};
 use crate::{
     ChartSource, CrdMode, Diagnostic, FieldSources, Map, Origins, Recipe, Release, Result,
     SourceSet, Span, Spanned, Value,
@@ -13,7 +13,7 @@ pub(crate) struct Block<'a> {
     /// No statement was skipped for a fault, so a field that is absent is really missing.
     pub is_whole: bool,
     pub recipe: &'a Recipe,
-    pub merged: &'a Merged,
+    pub origins: &'a Origins,
 }
 
 impl Block<'_> {
@@ -58,13 +58,13 @@ impl Block<'_> {
             helmfile,
             helmfile_files,
             sources,
-            origins: Origins(self.merged.clone()),
+            origins: self.origins.clone(),
         }
     }
 
     fn sources(&self, field: &str) -> SourceSet {
         let mut sources = SourceSet::default();
-        for edit in self.merged.edits().filter(|edit| &*edit.path[0] == field) {
+        for edit in self.origins.edits().filter(|edit| &*edit.path[0] == field) {
             sources.extend(&edit.sources);
             sources.insert(&edit.statement.file);
         }

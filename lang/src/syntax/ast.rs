@@ -10,9 +10,20 @@ pub(crate) type Body = Vec<Arc<Statement>>;
 #[derive(Debug)]
 pub(crate) struct Statement {
     pub kind: StatementKind,
+    /// What stands between its braces. Empty if it has none.
+    pub body: Body,
     /// Up to its `{`, if it has a body.
     pub head: Span,
     pub span: Span,
+}
+
+impl Statement {
+    pub fn component_name(&self) -> Option<&str> {
+        match &self.kind {
+            StatementKind::Block { role: Role::Component, name, .. } => name.fixed_text(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -20,15 +31,15 @@ pub(crate) enum StatementKind {
     Import(Spanned<Name>),
     Param { name: Spanned<Name>, choices: Option<Expr>, default: Option<Expr> },
     Let { name: Spanned<Name>, value: Arc<Expr> },
-    Bundle(Body),
-    Block { role: Role, name: Expr, from: Option<Expr>, body: Body },
-    When { tests: Vec<Test>, body: Body },
-    For { variable: Name, list: Expr, body: Body },
-    Target { name: Expr, body: Body },
+    Bundle,
+    Block { role: Role, name: Expr, from: Option<Expr> },
+    When { tests: Vec<Test> },
+    For { variable: Name, list: Expr },
+    Target { name: Expr },
     Assign(Arc<Assignment>),
 }
 
-/// A `drop` is a block without a body.
+/// The keyword of a named block. A `drop` is a block without a body.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
     Component,

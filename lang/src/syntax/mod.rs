@@ -15,7 +15,7 @@ pub use format::format;
 use parser::{Parsed, Parser};
 pub use print::{inline, key, path, value};
 
-use crate::{Error, Result, SourceFile};
+use crate::{Result, SourceFile};
 
 pub(crate) fn parse(file: &Arc<SourceFile>) -> Result<Body> {
     Parser::new(file).statements()
@@ -33,7 +33,7 @@ pub(crate) fn parse_path(argument: &Arc<SourceFile>) -> Result<Vec<Expr>> {
 }
 
 fn whole<'a, T>(parser: &Parser<'a>, parsed: Parsed<'a, T>) -> Result<T> {
-    match parser.finish(&parser.file.text, parsed).map_err(|fault| Error::from(*fault))? {
+    match parsed.map_err(|rejection| parser.diagnose(&parser.file.text, rejection))? {
         ("", parsed) => Ok(parsed),
         (rest, _) => Err(parser.expected(rest, "nothing more").into()),
     }

@@ -15,15 +15,17 @@ use crate::{Diagnostic, SourceFile, Span, Spanned};
 
 pub(super) const MAX_NESTING: usize = 64;
 
-pub(super) type Parsed<'a, T> = IResult<&'a str, T, Fault>;
+pub(super) type Parsed<'a, T> = IResult<&'a str, T, Rejection>;
 
-pub(super) enum Fault {
+pub(super) enum Rejection {
     /// Some other rule may still match.
     Mismatch,
     Fatal(Box<Diagnostic>),
+    /// A bracket or a string has no end, so nothing after it can be parsed.
+    Unclosed(Box<Diagnostic>),
 }
 
-impl ParseError<&str> for Fault {
+impl ParseError<&str> for Rejection {
     fn from_error_kind(_: &str, _: ErrorKind) -> Self {
         Self::Mismatch
     }
@@ -33,11 +35,16 @@ impl ParseError<&str> for Fault {
     }
 }
 
-pub(super) fn fatal(diagnostic: Diagnostic) -> Err<Fault> {
-    Err::Failure(Fault::Fatal(Box::new(diagnostic)))
+pub(super) fn fatal(diagnostic: Diagnostic) -> Err<Rejection> {
+    Err::Failure(Rejection::Fatal(Box::new(diagnostic)))
 }
 
-/// Every input is a tail of the file's text, so its length gives its place.
+pub(super) fn unclosed(what: &str, opening: &Span) -> Err<Rejection> {
+    let fault = Diagnostic::error(format!("this {what} is never closed")).at(opening);
+    Err::Failure(Rejection::Unclosed(Box::new(fault)))
+}
+
+/// The parser of one file. Every input is a tail of the file's text, so its length gives its place.
 pub(super) struct Parser<'a> {
     pub file: &'a Arc<SourceFile>,
     depth: Cell<usize>,
@@ -83,6 +90,14 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The error for a rule that rejected `input`.
+    pub fn diagnose(&self, input: &str, rejection: Err<Rejection>) -> Diagnostic {
+        match rejection {
+            Err::Failure(Rejection::Fatal(fault) | Rejection::Unclosed(fault)) => *fault,
+            _ => self.expected(input, "something else"),
+        }
+    }
+
     /// Skips spaces, and makes a mismatch final.
     pub fn require<T>(
         &self,
@@ -124,8 +139,7 @@ impl<'a> Parser<'a> {
                     return Ok((rest, items));
                 }
                 if rest.is_empty() {
-                    let fault = Diagnostic::error(format!("this `{open}` is never closed"));
-                    return Err(fatal(fault.at(&self.span(input, inside))));
+                    return Err(unclosed(&format!("`{open}`"), &self.span(input, inside)));
                 }
                 let (after, value) = self.require(rest, wanted, &mut item)?;
                 items.push(value);

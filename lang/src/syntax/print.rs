@@ -1,11 +1,9 @@
 //! Recipe text that evaluates back to a given value.
 
-use std::fmt::Write;
-
 use super::parser::is_word_char;
 use crate::Value;
 use crate::value::holds_reference;
-use crate::yaml::{is_printable, number_text};
+use crate::yaml::{self, number_text};
 
 const WIDTH: usize = 80;
 
@@ -53,16 +51,5 @@ pub fn path<K: AsRef<str>>(keys: &[K]) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    let mut out = String::from('"');
-    for (at, c) in text.char_indices() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            '$' if text[at..].starts_with("${") => out.push_str(r"\$"),
-            '\n' => out.push_str(r"\n"),
-            '\t' => out.push_str(r"\t"),
-            c if is_printable(c) => out.push(c),
-            c => _ = write!(out, r"\u{:04X}", c as u32),
-        }
-    }
-    out + "\""
+    yaml::quoted(text).replace("${", r"\${")
 }

@@ -11,7 +11,7 @@ use nom::combinator::value;
 use super::ast::{
     Assignment, Body, Change, Comparison, Expr, Role, Statement, StatementKind, Test,
 };
-use super::parser::{Fault, Parsed, Parser, after_keyword, fatal, gap, spaces, word};
+use super::parser::{Parsed, Parser, Rejection, after_keyword, fatal, gap, spaces, word};
 use crate::{Diagnostic, Error, Result, Spanned, nearest};
 
 const KEYWORDS: [&str; 12] = [
@@ -43,121 +43,86 @@ impl<'a> Parser<'a> {
             let parsed = self.require(rest, "a statement", |input| self.statement(input));
             let parsed =
                 parsed.and_then(|(after, item)| Ok((self.separator(after, None)?.0, item)));
-            match self.finish(rest, parsed) {
+            match parsed {
                 Ok((after, statement)) => {
                     body.push(statement);
                     rest = after;
                 }
-                Err(fault) => {
-                    let is_open = fault.message.ends_with("never closed");
+                Err(rejection) => {
+                    let is_unclosed =
+                        matches!(rejection, nom::Err::Failure(Rejection::Unclosed(_)));
+                    let fault = self.diagnose(rest, rejection);
                     let tail = &self.file.text[fault.labels[0].0.range.start..];
-                    rest = if is_open { "" } else { next_unindented_statement(tail) };
-                    faults.push(*fault);
+                    rest = if is_unclosed { "" } else { next_unindented_statement(tail) };
+                    faults.push(fault);
                 }
             }
         }
         Error::unless_empty(faults).map(|()| body)
     }
 
-    pub(super) fn finish<T>(
-        &self,
-        input: &str,
-        parsed: Parsed<'a, T>,
-    ) -> Result<(&'a str, T), Box<Diagnostic>> {
-        parsed.map_err(|fault| match fault {
-            nom::Err::Failure(Fault::Fatal(diagnostic)) => diagnostic,
-            _ => Box::new(self.expected(input, "something else")),
-        })
-    }
-
     fn statement(&self, input: &'a str) -> Parsed<'a, Arc<Statement>> {
-        let (rest, kind, head_end) = match word(input) {
-            Ok((rest, keyword)) if is_keyword(keyword, rest) => {
-                self.keyword(input, keyword, rest)?
-            }
-            _ => {
-                let (rest, assignment) = self.assignment(input)?;
-                (rest, StatementKind::Assign(Arc::new(assignment)), rest)
-            }
+        use StatementKind::{Assign, Block, Import, Let, Param};
+        let (after_head, kind) = match word(input) {
+            Ok((rest, keyword)) if is_keyword(keyword, rest) => self.head(input, keyword, rest)?,
+            _ => self.assignment(input).map(|(rest, parsed)| (rest, Assign(Arc::new(parsed))))?,
         };
-        let (head, span) = (self.span(input, head_end), self.span(input, rest));
-        Ok((rest, Arc::new(Statement { kind, head, span })))
+        let (rest, body) = match kind {
+            Import(_) | Param { .. } | Let { .. } | Assign(_) | Block { role: Role::Drop, .. } => {
+                (after_head, Body::new())
+            }
+            _ => self.body(after_head)?,
+        };
+        let (head, span) = (self.span(input, after_head), self.span(input, rest));
+        Ok((rest, Arc::new(Statement { kind, body, head, span })))
     }
 
-    /// Gives what follows the statement, the statement, and what follows its head.
-    fn keyword(
-        &self,
-        start: &'a str,
-        keyword: &str,
-        input: &'a str,
-    ) -> Result<(&'a str, StatementKind, &'a str), nom::Err<Fault>> {
-        let with_body = |head_end, make: Box<dyn FnOnce(Body) -> StatementKind>| {
-            let (rest, body) = self.body(head_end)?;
-            Ok((rest, make(body), head_end))
-        };
-        let (rest, kind) = match keyword {
-            "import" => self.import(input)?,
-            "param" => self.param(input)?,
+    /// Parses a statement from after its keyword up to its body.
+    fn head(&self, start: &'a str, keyword: &str, input: &'a str) -> Parsed<'a, StatementKind> {
+        match keyword {
+            "import" => self.import(input),
+            "param" => self.param(input),
             "let" => {
                 let (rest, name) = self.require(input, "a name", |input| self.name(input))?;
                 let (rest, _) = self.require(rest, "`=`", char('='))?;
                 let (rest, value) = self.required_value(rest)?;
-                (rest, StatementKind::Let { name, value: Arc::new(value) })
+                Ok((rest, StatementKind::Let { name, value: Arc::new(value) }))
             }
             "unset" => {
                 let (rest, path) = self.require(input, "a path", |input| self.path(input))?;
-                let unset =
-                    Assignment { path, change: Change::Unset, span: self.span(start, rest) };
-                (rest, StatementKind::Assign(Arc::new(unset)))
+                let (change, span) = (Change::Unset, self.span(start, rest));
+                Ok((rest, StatementKind::Assign(Arc::new(Assignment { path, change, span }))))
             }
-            "drop" => {
-                let (rest, name) = self.block_name(input)?;
-                (
-                    rest,
-                    StatementKind::Block { role: Role::Drop, name, from: None, body: Vec::new() },
-                )
-            }
-            "bundle" => return with_body(input, Box::new(StatementKind::Bundle)),
+            "bundle" => Ok((input, StatementKind::Bundle)),
             "target" => {
-                let (rest, name) = self.block_name(input)?;
-                return with_body(rest, Box::new(|body| StatementKind::Target { name, body }));
+                self.block_name(input).map(|(rest, name)| (rest, StatementKind::Target { name }))
             }
-            "when" => {
-                let (rest, tests) = self.tests(input)?;
-                return with_body(rest, Box::new(|body| StatementKind::When { tests, body }));
-            }
+            "when" => self.when(input),
             "for" => {
                 let (rest, name) = self.require(input, "a name", |input| self.name(input))?;
                 let rest = after_keyword(rest, "in")
                     .ok_or_else(|| fatal(self.expected(spaces(rest), "`in`")))?;
-                let ((rest, list), variable) = (self.required_value(rest)?, name.value);
-                return with_body(
-                    rest,
-                    Box::new(|body| StatementKind::For { variable, list, body }),
-                );
+                let (rest, list) = self.required_value(rest)?;
+                Ok((rest, StatementKind::For { variable: name.value, list }))
             }
-            "component" | "release" | "amend" => {
-                let role = match keyword {
-                    "component" => Role::Component,
-                    "release" => Role::Release,
-                    _ => Role::Amend,
-                };
-                let (rest, name) = self.block_name(input)?;
-                let (rest, from) = match after_keyword(rest, "from") {
-                    Some(rest) if role == Role::Release => {
-                        self.block_name(rest).map(|(rest, from)| (rest, Some(from)))?
-                    }
-                    _ => (rest, None),
-                };
-                let make = move |body| StatementKind::Block { role, name, from, body };
-                return with_body(rest, Box::new(make));
-            }
+            "component" => self.block(Role::Component, input),
+            "release" => self.block(Role::Release, input),
+            "amend" => self.block(Role::Amend, input),
+            "drop" => self.block(Role::Drop, input),
             _ => {
                 let fault = Diagnostic::error(format!("unknown statement `{keyword}`"));
-                return Err(fatal(fault.at(&self.span(start, input)).suggest(keyword, KEYWORDS)));
+                Err(fatal(fault.at(&self.span(start, input)).suggest(keyword, KEYWORDS)))
             }
+        }
+    }
+
+    fn block(&self, role: Role, input: &'a str) -> Parsed<'a, StatementKind> {
+        let (rest, name) = self.block_name(input)?;
+        let (rest, from) = match after_keyword(rest, "from").filter(|_| role == Role::Release) {
+            Some(rest) => self.block_name(rest).map(|(rest, from)| (rest, Some(from)))?,
+            None => (rest, None),
         };
-        Ok((rest, kind, rest))
+        Ok((rest, StatementKind::Block { role, name, from }))
     }
 
     fn body(&self, input: &'a str) -> Parsed<'a, Body> {
@@ -190,7 +155,7 @@ impl<'a> Parser<'a> {
         Ok((rest, StatementKind::Param { name, choices, default }))
     }
 
-    fn tests(&self, mut input: &'a str) -> Parsed<'a, Vec<Test>> {
+    fn when(&self, mut input: &'a str) -> Parsed<'a, StatementKind> {
         let mut tests = Vec::new();
         loop {
             let (rest, subject) = self.require(input, "a param", |input| self.reference(input))?;
@@ -199,7 +164,7 @@ impl<'a> Parser<'a> {
             tests.push(Test { subject, comparison, constant });
             match gap(rest).strip_prefix("&&") {
                 Some(more) => input = gap(more),
-                None => return Ok((rest, tests)),
+                None => return Ok((rest, StatementKind::When { tests })),
             }
         }
     }

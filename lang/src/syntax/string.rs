@@ -7,7 +7,7 @@ use nom::combinator::map_opt;
 use nom::sequence::preceded;
 
 use super::ast::{Expr, ExprKind, Part};
-use super::parser::{Parsed, Parser, fatal, spaces};
+use super::parser::{Parsed, Parser, fatal, spaces, unclosed};
 use crate::{Diagnostic, Value};
 
 const TRIPLE: &str = "\"\"\"";
@@ -74,8 +74,7 @@ impl<'a> Parser<'a> {
                 Some('\\') => self.escape(rest)?,
                 Some('\n') if quotes == TRIPLE => (unindent(&rest[1..], indent), '\n'),
                 None | Some('\n') => {
-                    let fault = Diagnostic::error("this string is never closed");
-                    return Err(fatal(fault.at(&self.span(start, &start[quotes.len()..]))));
+                    return Err(unclosed("string", &self.span(start, &start[quotes.len()..])));
                 }
                 Some(c) => (&rest[c.len_utf8()..], c),
             };

@@ -1,15 +1,21 @@
 //! Where and why a text is no YAML.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::{Diagnostic, Error, SourceFile, Span};
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     pub message: String,
     /// In bytes, on a character boundary.
     pub offset: usize,
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
 }
 
 impl SyntaxError {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use reader::Purpose;
 pub use writer::write;
-pub(crate) use writer::{is_printable, number_text};
+pub(crate) use writer::{is_printable, number_text, quoted};
 
 use crate::{Map, Result, SourceFile, Value};
 pub use error::SyntaxError;

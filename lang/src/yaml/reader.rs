@@ -9,8 +9,9 @@ use super::SyntaxError;
 use super::scalar::{self, Scalar};
 use crate::{Map, Value};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Purpose {
+    #[default]
     Values,
     Manifests,
     /// Manifests or patches that a person wrote, where a repeated `kind` is a second object.
@@ -49,7 +50,7 @@ fn refuse_rare_line_breaks(text: &str) -> Result<(), SyntaxError> {
 }
 
 fn build(text: &str, purpose: Purpose) -> Result<Vec<Value>, (String, Marker)> {
-    let mut builder = Builder::new(purpose);
+    let mut builder = Builder { purpose, ..Builder::default() };
     for event in Parser::new_from_str(text) {
         let (event, span) =
             event.map_err(|error| (format!("invalid YAML: {}", error.info()), *error.marker()))?;
@@ -93,6 +94,7 @@ struct Open {
     height: usize,
 }
 
+#[derive(Default)]
 struct Builder {
     purpose: Purpose,
     open: Vec<Open>,
@@ -102,11 +104,6 @@ struct Builder {
 }
 
 impl Builder {
-    fn new(purpose: Purpose) -> Self {
-        let (open, anchors, documents) = Default::default();
-        Self { purpose, open, anchors, aliased_bytes: 0, documents }
-    }
-
     fn take(&mut self, event: Event, mut at: Marker) -> Result<(), (String, Marker)> {
         match event {
             Event::Scalar(text, style, anchor, tag) => {

@@ -11,7 +11,7 @@ pub struct Access {
     /// Of the files and folders that Helm loads.
     readers: Readers,
     /// The chart's own path and each link in it. The folders on the way to them count too.
-    entrances: Vec<PathBuf>,
+    pub(super) entrances: Vec<PathBuf>,
 }
 
 impl Access {
@@ -22,10 +22,6 @@ impl Access {
 
     pub(super) fn add_entry(&mut self, file: &Metadata) {
         self.readers = self.readers.and(Readers::of_entry(file));
-    }
-
-    pub(super) fn add_link(&mut self, path: PathBuf) {
-        self.entrances.push(path);
     }
 
     pub(crate) fn with_dependency(mut self, dependency: &Self) -> Self {

@@ -105,7 +105,7 @@ impl Walk<'_> {
             }
             let file = if kind.is_symlink() {
                 keep_within(self.boundary, &entry.path(), &path)?;
-                self.listing.access.add_link(entry.path());
+                self.listing.access.entrances.push(entry.path());
                 fs_err::metadata(entry.path())
                     .map_err(|_| unusable(&path, "is a link that leads nowhere"))?
             } else {
@@ -149,11 +149,7 @@ fn read_rules(folder: &Path, boundary: Option<&Path>) -> Result<Rules> {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         text => text?,
     };
-    Rules::parse(&String::from_utf8_lossy(&text)).map_err(|bad| {
-        Diagnostic::error(format!("line {} of `{IGNORE_FILE}`: {}", bad.line, bad.cause))
-            .help("a pattern may hold `*`, `?` and `[a-z]`; one without `/` applies at any depth")
-            .into()
-    })
+    Ok(Rules::parse(&String::from_utf8_lossy(&text))?)
 }
 
 pub fn keep_within(boundary: Option<&Path>, path: &Path, shown: &str) -> Result<()> {

@@ -3,14 +3,11 @@
 use std::ops::RangeInclusive;
 use std::str::Chars;
 
+use tierup_lang::Diagnostic;
+
 const BUILT_IN: &str = "templates/.?*";
 
 pub struct Rules(Vec<Rule>);
-
-pub struct BadRule {
-    pub line: usize,
-    pub cause: &'static str,
-}
 
 struct Rule {
     negated: bool,
@@ -30,14 +27,11 @@ enum Token {
 }
 
 impl Rules {
-    pub fn parse(text: &str) -> Result<Self, BadRule> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let lines = text.trim_start_matches('\u{feff}').lines().chain([BUILT_IN]).map(str::trim);
-        (1..)
-            .zip(lines)
-            .filter(|(_, rule)| !rule.is_empty() && !rule.starts_with('#'))
-            .map(|(line, rule)| Rule::parse(rule).map_err(|cause| BadRule { line, cause }))
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let rules = (1..).zip(lines).filter(|(_, rule)| !rule.is_empty() && !rule.starts_with('#'));
+        let parse = |(line, rule)| Rule::parse(rule).map_err(|cause| bad_rule(line, cause));
+        rules.map(parse).collect::<Result<_, _>>().map(Self)
     }
 
     /// A rule with `!` brings nothing back: it ignores everything that it does not match.
@@ -68,6 +62,11 @@ impl Rule {
         self.last.is_none_or(|last| subject.as_bytes().last() == Some(&last))
             && matches(&self.pattern, subject)
     }
+}
+
+fn bad_rule(line: usize, cause: &str) -> Diagnostic {
+    Diagnostic::error(format!("line {line} of `.helmignore`: {cause}"))
+        .help("a pattern may hold `*`, `?` and `[a-z]`; one without `/` applies at any depth")
 }
 
 fn tokens(pattern: &str) -> Option<Vec<Token>> {

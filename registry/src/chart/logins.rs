@@ -1,7 +1,7 @@
 //! Refuses a chart whose files would carry a repository's login into the bundle.
 
 use tierup_base::paths::within_own_chart;
-use tierup_lang::{RemoteChart, Result};
+use tierup_lang::{Diagnostic, RemoteChart, Result};
 
 use super::Chart;
 
@@ -17,15 +17,12 @@ impl Chart {
             let parsed = parsed.iter().filter_map(|it| it.repository.as_deref());
             let text = String::from_utf8_lossy(bytes);
             let what = format!("a `repository` in `{path}`");
+            let explain = |fault: Diagnostic| match path.contains('/') {
+                true => fault.note("a packed subchart must then be packed again"),
+                false => fault,
+            };
             for url in parsed.chain(written_repositories(&text)) {
-                RemoteChart::refuse_login(url, &what).map_err(|error| {
-                    match path.contains('/') {
-                        true => {
-                            error.map(|it| it.note("a packed subchart must then be packed again"))
-                        }
-                        false => error,
-                    }
-                })?;
+                RemoteChart::refuse_login(url, &what).map_err(|error| error.map(explain))?;
             }
         }
         Ok(())

@@ -17,34 +17,29 @@ const KINDS: [&str; 3] = ["git", "oci", "repo"];
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
 pub fn print(pins: &Pins) -> String {
+    let entries: String = pins.iter().map(|(request, pin)| print_entry(request, pin)).collect();
+    format!("{HEADING}\nformat = {FORMAT}\n{entries}")
+}
+
+pub fn print_entry(request: &Request, pin: &Pin) -> String {
     // A JSON string is a TOML string, but for DEL.
     let quote = |text: &str| serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f");
-    let mut text = format!("{HEADING}\nformat = {FORMAT}\n");
-    for (request, pin) in pins {
-        let (kind, parts) = match request {
-            Request::Git { url, path, rev } => ("git", vec![url, path, rev]),
-            Request::Oci { reference, version } => ("oci", vec![reference, version]),
-            Request::Repository { url, name, version } => ("repo", vec![url, name, version]),
-        };
-        let parts: Vec<_> = parts.into_iter().map(|part| quote(part)).collect();
-        text += &format!("\n[{kind}.{}]\n", parts.join("."));
-        let mut field = |key: &str, value: &str| text += &format!("{key} = {}\n", quote(value));
-        match pin {
-            Pin::Git { version, commit } => {
-                field("version", version);
-                field("commit", commit.as_str());
-            }
-            Pin::Oci { version, manifest, digest } => {
-                field("version", version);
-                field("manifest", &manifest.to_string());
-                field("digest", &digest.to_string());
-            }
-            Pin::Repository { version, url, digest } => {
-                field("version", version);
-                field("url", url);
-                field("digest", &digest.to_string());
-            }
-        }
+    let (kind, parts) = match request {
+        Request::Git { url, path, rev } => ("git", vec![url, path, rev]),
+        Request::Oci { reference, version } => ("oci", vec![reference, version]),
+        Request::Repository { url, name, version } => ("repo", vec![url, name, version]),
+    };
+    let parts: Vec<_> = parts.into_iter().map(|part| quote(part)).collect();
+    let mut text = format!("\n[{kind}.{}]\n", parts.join("."));
+    let mut field = |key: &str, value: &str| text += &format!("{key} = {}\n", quote(value));
+    field("version", pin.version());
+    match pin {
+        Pin::Git { commit, .. } => field("commit", commit.as_str()),
+        Pin::Oci { manifest, .. } => field("manifest", &manifest.to_string()),
+        Pin::Repository { url, .. } => field("url", url),
+    }
+    if let Some(digest) = pin.digest() {
+        field("digest", &digest.to_string());
     }
     text
 }
@@ -124,44 +119,13 @@ impl Section {
                 self.entries(&path, inner, pins)?;
                 continue;
             };
-            let pin = self.pin(&request, key.span(), inner.clone())?;
+            let keys = Fields { section: self, head: key.span(), unused: inner.clone() };
+            let pin = keys.pin(&request)?;
             if pins.insert(request, pin.clone()).is_some_and(|earlier| earlier != pin) {
                 return Err(self.damaged(key.span(), "this request is pinned twice, differently"));
             }
         }
         Ok(())
-    }
-
-    fn pin(
-        &self,
-        request: &Request,
-        head: Range<usize>,
-        table: DeTable,
-    ) -> Result<Pin, Diagnostic> {
-        let mut fields = Fields { section: self, head, unused: table };
-        let text = |text: &str| Some(text.to_owned());
-        let version = fields.take("version", text)?;
-        let pin = match request {
-            Request::Git { .. } => {
-                Pin::Git { version, commit: fields.take("commit", Commit::parse)? }
-            }
-            Request::Oci { .. } => Pin::Oci {
-                version,
-                manifest: fields.take("manifest", Checksum::parse)?,
-                digest: fields.take("digest", Checksum::parse)?,
-            },
-            Request::Repository { .. } => Pin::Repository {
-                version,
-                url: fields.take("url", text)?,
-                digest: fields.take("digest", Checksum::parse)?,
-            },
-        };
-        match fields.unused.keys().next() {
-            Some(key) => {
-                Err(self.damaged(key.span(), &format!("`{}` has no meaning here", key.get_ref())))
-            }
-            None => Ok(pin),
-        }
     }
 
     /// The line on which `place`, a range within the section, starts.
@@ -186,6 +150,28 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
+    fn pin(mut self, request: &Request) -> Result<Pin, Diagnostic> {
+        let text = |text: &str| Some(text.to_owned());
+        let version = self.take("version", text)?;
+        let pin = match request {
+            Request::Git { .. } => {
+                Pin::Git { version, commit: self.take("commit", Commit::parse)? }
+            }
+            Request::Oci { .. } => Pin::Oci {
+                version,
+                manifest: self.take("manifest", Checksum::parse)?,
+                digest: self.take("digest", Checksum::parse)?,
+            },
+            Request::Repository { .. } => Pin::Repository {
+                version,
+                url: self.take("url", text)?,
+                digest: self.take("digest", Checksum::parse)?,
+            },
+        };
+        let Some(key) = self.unused.keys().next() else { return Ok(pin) };
+        Err(self.section.damaged(key.span(), &format!("`{}` has no meaning here", key.get_ref())))
+    }
+
     fn take<T>(&mut self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Diagnostic> {
         let absent =
             || self.section.damaged(self.head.clone(), &format!("this entry has no `{key}`"));

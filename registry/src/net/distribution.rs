@@ -1,6 +1,7 @@
 //! The reading half of the OCI distribution protocol.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Mutex;
 
 use serde::Deserialize;
@@ -25,11 +26,17 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
 const JSON_LIMIT_IN_MIB: u64 = 16;
 const TAG_PAGES: usize = 1000;
 
-/// `name` is the whole path below the host.
+/// A repository in a registry. `name` is the whole path below the host.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Repository {
     pub host: String,
     pub name: String,
+}
+
+impl fmt::Display for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "oci://{}/{}", self.host, self.name)
+    }
 }
 
 /// What this run has learnt about registries.
@@ -123,8 +130,8 @@ impl Client<'_> {
                 authorization: grant.clone().filter(|_| target.origin() == home),
                 ..Access::default()
             };
-            let request = Request::new(url, limit_in_mib, &access);
-            self.http.send(Request { accept, secure: true, ..request })
+            let request = Request::new(url, limit_in_mib);
+            self.http.send(Request { accept, access: &access, secure: true, ..request })
         };
         let earlier = hold(&self.sessions.grants).get(self.repository).cloned();
         let reply = send(earlier.clone())?;
@@ -180,7 +187,7 @@ impl Client<'_> {
             }
             _ => Access::default(),
         };
-        let request = Request::new(&realm, JSON_LIMIT_IN_MIB, &access);
+        let request = Request { access: &access, ..Request::new(&realm, JSON_LIMIT_IN_MIB) };
         let reply = self.http.send(Request { form: form.as_deref(), secure: true, ..request })?;
         let Token { token, access_token } = json(&self.expect(reply)?)?;
         let token = [token, access_token].into_iter().flatten().find(|token| !token.is_empty());

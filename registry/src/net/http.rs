@@ -73,8 +73,9 @@ enum Failure {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(url: &'a Url, limit_in_mib: u64, access: &'a dyn Fn(&Url) -> Access) -> Self {
-        let (form, compressed, secure) = (None, false, false);
+    /// A GET without credentials.
+    pub fn new(url: &'a Url, limit_in_mib: u64) -> Self {
+        let (form, compressed, secure, access) = (None, false, false, &|_: &Url| Access::default());
         Self { url, accept: "*/*", form, compressed, secure, limit_in_mib, access }
     }
 }
@@ -109,10 +110,8 @@ impl Http {
 
     /// Whether the server at `url` speaks plain HTTP. One that wants TLS hangs up or answers 400.
     pub fn answers_in_plain(&self, url: &Url) -> bool {
-        match self.exchange(Request::new(url, 1, &|_| Access::default())) {
-            Ok(reply) => reply.status != StatusCode::BAD_REQUEST,
-            Err(_) => false,
-        }
+        let reply = self.exchange(Request::new(url, 1));
+        reply.is_ok_and(|reply| reply.status != StatusCode::BAD_REQUEST)
     }
 
     fn follow(&self, request: Request) -> Result<Reply, Failure> {

@@ -19,12 +19,6 @@ pub struct Need {
     repository: String,
 }
 
-pub enum Supply<'a> {
-    /// Relative to the chart that needs it.
-    Folder(&'a str),
-    Remote(Request),
-}
-
 /// Every dependency of `chart`, at the version that its `Chart.lock` gives.
 pub(super) fn declared(chart: &Chart) -> Result<Vec<Need>> {
     let dependencies = chart.metadata()?.dependencies;
@@ -44,7 +38,8 @@ pub(super) fn unvendored(chart: &Chart) -> Result<Vec<Need>> {
         let serves = |it| need.is_met_by(it) || it.name == need.name && is_spare(it);
         if !subcharts.iter().any(serves) && !needs.contains(need) {
             // It is about to be cached.
-            need.refuse_login()?;
+            refuse_login(&need.repository)
+                .map_err(|error| error.map(|fault| need.explain(fault)))?;
             needs.push(need.clone());
         }
     }
@@ -72,10 +67,6 @@ impl Need {
         self.repository.strip_prefix('@').or_else(|| self.repository.strip_prefix("alias:"))
     }
 
-    fn refuse_login(&self) -> Result<()> {
-        refuse_login(&self.repository).map_err(|error| error.map(|fault| self.explain(fault)))
-    }
-
     pub(super) fn has_repository(&self) -> bool {
         !self.repository.is_empty()
     }
@@ -89,23 +80,23 @@ impl Need {
         self.version == version::NEWEST_STABLE || version::satisfies(version, &self.version)
     }
 
-    pub(super) fn folder(&self) -> Option<&str> {
+    /// The path of a `file://` dependency, relative to the chart that needs it.
+    pub fn folder(&self) -> Option<&str> {
         self.repository.strip_prefix("file://")
     }
 
-    pub fn supply(&self) -> Result<Supply<'_>> {
+    /// What the lock is asked for a dependency that is not in a folder.
+    pub fn request(&self) -> Result<Request> {
         let Self { name, version, repository } = self;
-        if let Some(folder) = self.folder() {
-            Ok(Supply::Folder(folder))
-        } else if let Some(alias) = self.alias() {
+        if let Some(alias) = self.alias() {
             let (url, name, version) = (format!("@{alias}"), name.clone(), version.clone());
-            Ok(Supply::Remote(Request::Repository { url, name, version }))
+            Ok(Request::Repository { url, name, version })
         } else if !self.has_repository() {
             Err(Diagnostic::error(format!("`{name}` is not in `charts/`, and has no `repository`"))
                 .help("put it there, or say in `Chart.yaml` where it comes from")
                 .into())
         } else {
-            request::in_repository(repository, name, Some(version)).map(Supply::Remote)
+            request::in_repository(repository, name, Some(version))
         }
     }
 

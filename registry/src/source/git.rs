@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tierup_base::paths;
-use tierup_cache::{Key, Memo};
+use tierup_cache::Key;
 use tierup_lang::{Diagnostic, Result};
 
 use super::remote::{Remote, wrong_pin};
@@ -15,20 +15,7 @@ use crate::chart::{Listing, checked_out, keep_within};
 use crate::checksum::is_hex;
 use crate::lock::{Commit, Pin};
 use checkout::Checkout;
-
-/// Both are keyed by address and revision.
-#[derive(Default)]
-pub struct Checkouts {
-    /// So that all charts from one branch get one commit, however long the run takes.
-    commits: Memo<(String, String), Result<Commit>>,
-    trees: Memo<(String, String), Result<Arc<Checkout>>>,
-}
-
-impl Checkouts {
-    pub fn remove_from_disk(&self) {
-        self.trees.clear();
-    }
-}
+pub use checkout::Checkouts;
 
 /// A commit of a repository.
 #[derive(Clone, PartialEq)]
@@ -44,7 +31,7 @@ impl Snapshot {
         url: &str,
         lock_folder: &Path,
         rev: &str,
-        pinned: Option<Pin>,
+        pinned: &Option<Pin>,
     ) -> Result<Self> {
         let address = match is_path(url) {
             true => std::path::absolute(lock_folder.join(url))?.to_string_lossy().into_owned(),
@@ -52,14 +39,10 @@ impl Snapshot {
         };
         let look_up = || {
             let tree = checkout(remote, &address, rev)?;
-            let commit = tree.commit.clone();
-            remote
-                .checkouts
-                .trees
-                .get_or((address.clone(), commit.as_str().into()), || Ok(tree))?;
-            Ok(commit)
+            let by_id = (address.clone(), tree.commit.as_str().into());
+            remote.checkouts.trees.get_or(by_id, || Ok(tree)).map(|tree| tree.commit.clone())
         };
-        let commit = match pinned {
+        let commit = match pinned.clone() {
             Some(Pin::Git { commit, .. }) => commit,
             _ => remote.checkouts.commits.get_or((address.clone(), rev.into()), look_up)?,
         };

@@ -10,9 +10,8 @@ use tierup_cache::{Cache, Stamp};
 use tierup_lang::{Diagnostic, Result};
 
 use super::{Found, Summary, vendored};
-use crate::Access;
-use crate::Chart;
 use crate::chart::{ARCHIVE_LIMIT_IN_MIB, Listing};
+use crate::{Access, Chart};
 
 #[derive(Serialize, Deserialize)]
 struct Record {

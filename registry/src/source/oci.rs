@@ -4,15 +4,16 @@ mod manifest;
 
 use std::sync::Arc;
 
+use tierup_lang::version::is_exact_version;
 use tierup_lang::{Diagnostic, Result};
 
 use super::remote::{Remote, check_promise, unwanted_version, wrong_pin, wrong_version};
 use crate::chart::ARCHIVE_LIMIT_IN_MIB;
 use crate::checksum::Checksum;
 use crate::lock::Pin;
-use crate::net::distribution::{Client, Repository};
+use crate::net::distribution::Repository;
 use crate::net::http::Reply;
-use crate::version::{self, NEWEST_STABLE, is_exact_version};
+use crate::version::{self, NEWEST_STABLE};
 use crate::{Link, ResolvedChart};
 use manifest::{Artifact, Digests};
 
@@ -50,18 +51,13 @@ impl Reference {
         is_valid.then_some(Self { repository, tag, digest })
     }
 
-    /// Without tag or digest.
-    pub fn location(&self) -> String {
-        format!("oci://{}/{}", self.repository.host, self.repository.name)
-    }
-
     pub fn resolve(
-        self,
+        &self,
         remote: &Arc<Remote>,
         wanted: &str,
-        pinned: Option<Pin>,
+        pinned: &Option<Pin>,
     ) -> Result<(Pin, ResolvedChart)> {
-        let (Digests { manifest, archive }, tag) = match pinned {
+        let (Digests { manifest, archive }, tag) = match pinned.clone() {
             Some(Pin::Oci { manifest, digest, version }) => {
                 (Digests { manifest, archive: digest }, Some(version))
             }
@@ -78,7 +74,7 @@ impl Reference {
             return Err(Diagnostic::error(cause).help("correct or remove `version`").into());
         }
         chart.link = Some(Link::Oci {
-            reference: self.location(),
+            reference: self.repository.to_string(),
             version: version.clone(),
             manifest_digest: manifest.to_string(),
         });
@@ -99,17 +95,15 @@ impl Reference {
         }
         let named = self.digest.as_ref().unwrap_or(manifest);
         let locked = Digests { manifest: manifest.clone(), archive: digest.clone() };
-        if self.chart_at(remote, &named.to_string())? != locked {
-            return Err(wrong_pin(&format!(
-                "{named} does not lead to its `manifest` and `digest`"
-            ))
-            .into());
+        if self.repository.chart_at(remote, &named.to_string())? != locked {
+            let cause = format!("{named} does not lead to its `manifest` and `digest`");
+            return Err(wrong_pin(&cause).into());
         }
         if version::is_same(&chart.version, version) {
             return Ok(());
         }
         // A chart may be copied to a tag that is not its own version.
-        match self.artifact(remote, &tag_of(version))? {
+        match self.repository.artifact(remote, &tag_of(version))? {
             Artifact::Chart(tagged) if tagged.archive == *digest => Ok(()),
             _ => Err(wrong_version(&chart.name, version, chart).into()),
         }
@@ -121,7 +115,7 @@ impl Reference {
         let is_label = is_tag(&tag_of(&wanted)) && !is_exact_version(&wanted);
         Ok(version::satisfies(version, &wanted)
             || is_label && !version::is_range(&wanted)
-            || is_label && self.artifact(remote, &tag_of(&wanted))? != Artifact::Absent)
+            || is_label && self.repository.artifact(remote, &tag_of(&wanted))? != Artifact::Absent)
     }
 
     /// The version, range or tag that the reference and the recipe's `version` ask for.
@@ -131,15 +125,18 @@ impl Reference {
 
     /// Also gives the version that the tag spells, where a tag was used.
     fn look_up(&self, remote: &Remote, wanted: &str) -> Result<(Digests, Option<String>)> {
+        let repository = &self.repository;
         if let Some(digest) = &self.digest {
-            return Ok((self.chart_at(remote, &digest.to_string())?, None));
+            return Ok((repository.chart_at(remote, &digest.to_string())?, None));
         }
         let wanted = self.wanted(wanted);
         let (tag, mut skipped) = (tag_of(&wanted), None);
         if is_tag(&tag) {
-            match self.artifact(remote, &tag)? {
+            match repository.artifact(remote, &tag)? {
                 Artifact::Chart(found) => return Ok((found, Some(wanted))),
-                Artifact::Other if self.tag.is_some() => return Err(self.not_a_chart(&tag).into()),
+                Artifact::Other if self.tag.is_some() => {
+                    return Err(repository.not_a_chart(&tag).into());
+                }
                 Artifact::Other => skipped = Some(tag),
                 Artifact::Absent => {}
             }
@@ -147,14 +144,15 @@ impl Reference {
         let versions = self.versions(remote)?;
         let mut versions: Vec<_> = versions.iter().map(String::as_str).collect();
         loop {
-            let version = match (version::choose(&self.location(), &wanted, &versions), &skipped) {
-                (Err(_), Some(tag)) => return Err(self.not_a_chart(tag).into()),
-                (position, _) => versions.remove(position?),
-            };
-            match self.artifact(remote, &tag_of(version))? {
+            let version =
+                match (version::choose(&repository.to_string(), &wanted, &versions), &skipped) {
+                    (Err(_), Some(tag)) => return Err(repository.not_a_chart(tag).into()),
+                    (position, _) => versions.remove(position?),
+                };
+            match repository.artifact(remote, &tag_of(version))? {
                 Artifact::Chart(found) => return Ok((found, Some(version.into()))),
                 Artifact::Other => _ = skipped.get_or_insert(tag_of(version)),
-                Artifact::Absent => return Err(self.lacks(version).into()),
+                Artifact::Absent => return Err(repository.lacks(version).into()),
             }
             // Where images are tagged `v1.2.3` and charts `1.2.3`, Helm sees the charts alone.
             let is_plain = |it: &&str| !it.starts_with('v');
@@ -169,26 +167,22 @@ impl Reference {
     /// The versions that the repository's tags spell.
     fn versions(&self, remote: &Remote) -> Result<Arc<[String]>> {
         remote.tags.get_or(self.repository.clone(), || {
-            let what = format!("the tags of {}", self.location());
-            let tags = remote.download(&what, || self.client(remote).tags())?;
+            let what = format!("the tags of {}", self.repository);
+            let tags = remote.download(&what, || remote.client(&self.repository).tags())?;
             let spelt = tags.iter().filter(|tag| is_tag(tag)).map(|tag| tag.replace('_', "+"));
             Ok(spelt.filter(|version| is_exact_version(version)).collect())
         })
     }
 
     fn archive(&self, remote: &Remote, version: &str, digest: &Checksum) -> Result<Arc<Reply>> {
-        let what = format!("{} {version}", self.location());
+        let what = format!("{} {version}", self.repository);
         let what = what.trim_end();
-        remote.archives.get_or(format!("{}@{digest}", self.location()), || {
-            let get = || self.client(remote).blob(digest, ARCHIVE_LIMIT_IN_MIB);
+        remote.archives.get_or(format!("{}@{digest}", self.repository), || {
+            let get = || remote.client(&self.repository).blob(digest, ARCHIVE_LIMIT_IN_MIB);
             let reply = remote.download(what, get)?;
             check_promise(what, digest, &reply.body)?;
             Ok(Arc::new(reply))
         })
-    }
-
-    fn client<'a>(&'a self, remote: &'a Remote) -> Client<'a> {
-        Client { http: &remote.http, sessions: &remote.sessions, repository: &self.repository }
     }
 }
 

@@ -10,7 +10,7 @@ use super::git::Checkouts;
 use super::index::Index;
 use super::{Found, Summary};
 use crate::checksum::Checksum;
-use crate::net::distribution::{Repository, Sessions};
+use crate::net::distribution::{Client, Repository, Sessions};
 use crate::net::helm_repositories::HelmRepositories;
 use crate::net::http::{Http, Reply};
 use crate::{Chart, Environment, Options, ResolvedChart};
@@ -19,7 +19,7 @@ pub struct Remote {
     pub cache: Arc<Cache>,
     pub options: Options,
     pub http: Http,
-    pub(super) sessions: Sessions,
+    sessions: Sessions,
     pub(super) indexes: Memo<String, Result<Arc<Index>>>,
     pub(super) tags: Memo<Repository, Result<Arc<[String]>>>,
     /// By URL.
@@ -56,7 +56,11 @@ impl Remote {
         self.helm_repositories.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
-    /// Every use of the network goes through here.
+    pub(super) fn client<'a>(&'a self, repository: &'a Repository) -> Client<'a> {
+        Client { http: &self.http, sessions: &self.sessions, repository }
+    }
+
+    /// Runs a download, unless the run is offline. Every use of the network goes through here.
     pub(super) fn download<T>(&self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.options.offline {
             return Err(Diagnostic::error(format!("`--offline` forbids downloading {what}"))

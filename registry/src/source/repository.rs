@@ -33,27 +33,22 @@ struct Listing {
     digest: Option<Checksum>,
 }
 
-enum File {
-    Index,
-    Archive,
-}
-
 impl Listed {
     /// `on_stale_index` decides on a new pin whose archive has another digest than the index says.
     pub fn resolve(
         &self,
         remote: &Arc<Remote>,
         wanted: &str,
-        pinned: Option<Pin>,
+        pinned: &Option<Pin>,
         on_stale_index: impl FnOnce(&Pin, Diagnostic) -> Result<()>,
     ) -> Result<(Pin, ResolvedChart)> {
-        let (version, url, digest, listing) = match pinned {
+        let (version, url, digest, listing) = match pinned.clone() {
             Some(Pin::Repository { version, url, digest }) => (version, url, digest, None),
             _ => {
                 let listing = self.look_up(remote, wanted)?;
-                let url = match listing.url.scheme() {
-                    "oci" => {
-                        refuse_login(listing.url.as_str()).map(|()| listing.url.to_string())?
+                let url = match listing.url.as_str() {
+                    oci if listing.url.scheme() == "oci" => {
+                        refuse_login(oci).map(|()| oci.into())?
                     }
                     _ => public(&listing.url),
                 };
@@ -159,7 +154,8 @@ impl Listed {
 
     fn index(&self, remote: &Remote, base: &Url) -> Result<Index> {
         let url = join(base, "index.yaml")?;
-        let reply = remote.download(&public(&url), || self.get(remote, &url, File::Index))?;
+        let request = Request { compressed: true, ..Request::new(&url, INDEX_LIMIT_IN_MIB) };
+        let reply = remote.download(&public(&url), || self.send(remote, request))?;
         self.check_status(&reply)?;
         Index::parse(&reply.body).map_err(|cause| {
             Diagnostic::error(format!("{} is not a chart index: {cause}", public(&url)))
@@ -173,20 +169,17 @@ impl Listed {
         if url.scheme() == "oci" {
             return oci::archive_at(remote, url.as_str(), version);
         }
-        let get = || self.get(remote, url, File::Archive).map(Arc::new);
+        let request = Request { accept: ARCHIVE_TYPES, ..Request::new(url, ARCHIVE_LIMIT_IN_MIB) };
+        let get = || self.send(remote, request).map(Arc::new);
         remote.archives.get_or(url.to_string(), || remote.download(&self.describe(version), get))
     }
 
-    fn get(&self, remote: &Remote, url: &Url, file: File) -> Result<Reply> {
+    /// Sends a request with the logins that Helm has for this repository.
+    fn send(&self, remote: &Remote, request: Request) -> Result<Reply> {
         let logins = remote.helm_repositories()?;
         // A locked archive can be fetched where Helm has not been told what `@NAME` stands for.
-        let base = self.base(remote).unwrap_or_else(|_| url.clone());
-        let access = |target: &Url| logins.access(&base, target);
-        let request = |limit| Request::new(url, limit, &access);
-        remote.http.send(match file {
-            File::Index => Request { compressed: true, ..request(INDEX_LIMIT_IN_MIB) },
-            File::Archive => Request { accept: ARCHIVE_TYPES, ..request(ARCHIVE_LIMIT_IN_MIB) },
-        })
+        let base = self.base(remote).unwrap_or_else(|_| request.url.clone());
+        remote.http.send(Request { access: &|target| logins.access(&base, target), ..request })
     }
 
     fn body(&self, reply: &Reply) -> Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! Helm's ranges: `1.2.3`, `~1.2`, `^1`, `1.x`, `>=1.2 <2`, `1.2 - 1.4` and `a || b`.
 
-use super::single::{Version, numbers, split};
+use tierup_lang::version::{Version, numbers, split};
 
 /// Alternatives, each a list of bounds that must all hold.
 pub struct Range(Vec<Vec<Bound>>);

@@ -1,21 +1,19 @@
-//! The one place that starts `git`.
+//! Fetches one commit of a repository into a scratch folder.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use tierup_base::process::{self, Scratch};
-use tierup_lang::{Diagnostic, Result};
+use tierup_base::process::Scratch;
+use tierup_cache::Memo;
+use tierup_lang::{Diagnostic, Error, Result};
 
-use crate::Environment;
 use crate::checksum::is_hex;
 use crate::lock::Commit;
+use crate::{Environment, Git, GitError};
 
-const DEADLINE: Duration = Duration::from_secs(30 * 60);
-/// The user's own configuration still gives logins, proxies and URL rewrites.
-const SETTINGS: [&str; 7] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
+/// Settings for a fetch. The user's own still give logins, proxies and URL rewrites.
+const SETTINGS: [&str; 5] = [
     "core.symlinks=true",
     "gc.auto=0",
     "maintenance.auto=false",
@@ -44,11 +42,19 @@ pub struct Checkout {
     _scratch: Scratch,
 }
 
-struct Git<'a> {
-    environment: &'a Environment,
+/// What one run has fetched, by address and revision.
+#[derive(Default)]
+pub struct Checkouts {
+    /// So that all charts from one branch get one commit, however long the run takes.
+    pub commits: Memo<(String, String), Result<Commit>>,
+    /// Clearing these removes their folders.
+    pub trees: Memo<(String, String), Result<Arc<Checkout>>>,
+}
+
+/// A scratch repository, and the address that it fetches from.
+struct Fetcher<'a> {
+    git: Git,
     address: &'a str,
-    folder: &'a Path,
-    root: &'a Path,
 }
 
 impl Checkout {
@@ -59,15 +65,21 @@ impl Checkout {
         fs_err::create_dir(&root)?;
         fs_err::create_dir_all(folder.join("info"))?;
         fs_err::write(folder.join("info/attributes"), NO_CONVERSION)?;
-        let git = Git { environment, address, folder: &folder, root: &root };
-        git.run(&["init", "--quiet", "--template="])?;
-        let commit = git.obtain(rev)?;
-        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", commit.as_str()])?;
+        let mut settings = Vec::from(SETTINGS.map(String::from));
+        settings.push(format!("http.lowSpeedTime={}", environment.timeout()?.as_secs()));
+        let environment = environment.clone().without(&INHERITED);
+        let environment = environment.with("GIT_DIR", folder).with("GIT_WORK_TREE", &root);
+        let git = Git { folder: root.clone(), environment, settings, may_prompt: true };
+        let fetcher = Fetcher { git, address };
+        fetcher.run(&["init", "--quiet", "--template="])?;
+        let commit = fetcher.obtain(rev)?;
+        let written = fetcher.git.write_tree(commit.as_str(), &root, &top.join("index"));
+        written.map_err(|error| fetcher.explain(error))?;
         Ok(Self { commit, root, _scratch: scratch })
     }
 }
 
-impl Git<'_> {
+impl Fetcher<'_> {
     fn obtain(&self, rev: &str) -> Result<Commit> {
         let absent = || Diagnostic::error(format!("{} has no revision `{rev}`", self.address));
         if self.fetch(&["--depth=1"], &[rev]).is_err() {
@@ -100,36 +112,24 @@ impl Git<'_> {
     }
 
     fn run(&self, arguments: &[&str]) -> Result<String> {
-        let stall = format!("http.lowSpeedTime={}", self.environment.timeout()?.as_secs());
-        let mut command = self.environment.command("git");
-        for variable in INHERITED {
-            command.env_remove(variable);
-        }
-        command
-            .envs([("GIT_DIR", self.folder), ("GIT_WORK_TREE", self.root)])
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .args(SETTINGS.into_iter().chain([stall.as_str()]).flat_map(|setting| ["-c", setting]))
-            .args(arguments)
-            .current_dir(self.root);
-        let cause = match process::run_in_foreground(&mut command, b"", DEADLINE) {
-            Ok(output) if output.status.success() => {
-                return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        let printed = self.git.run(arguments).map_err(|error| self.explain(error))?;
+        Ok(String::from_utf8_lossy(&printed).into_owned())
+    }
+
+    fn explain(&self, error: GitError) -> Error {
+        let cause = match error {
+            GitError::Failed(printed) => printed,
+            GitError::Io(error) if error.kind() == ErrorKind::TimedOut => {
+                format!("it was stopped after {} minutes", Git::TIME_LIMIT.as_secs() / 60)
             }
-            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().into(),
-            Err(error) if error.kind() == ErrorKind::TimedOut => {
-                format!("it was stopped after {} minutes", DEADLINE.as_secs() / 60)
-            }
-            Err(error) => {
-                return Err(Diagnostic::error(format!("cannot run `git`: {error}"))
-                    .help("a chart from a git repository needs it on `PATH`")
-                    .into());
+            GitError::Io(error) => {
+                let remedy = "a chart from a git repository needs it on `PATH`";
+                return Diagnostic::error(format!("cannot run `git`: {error}")).help(remedy).into();
             }
         };
-        Err(Diagnostic::error(format!("cannot fetch {} with git", self.address))
-            .note(cause)
-            .help("check that `git ls-remote` can read it without asking for a password")
-            .without_logins()
-            .into())
+        let fault = Diagnostic::error(format!("cannot fetch {} with git", self.address));
+        let remedy = "check that `git ls-remote` can read it without asking for a password";
+        fault.note(cause).help(remedy).without_logins().into()
     }
 }
 

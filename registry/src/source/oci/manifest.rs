@@ -3,9 +3,8 @@
 use serde::Deserialize;
 use tierup_lang::{Diagnostic, Result};
 
-use super::Reference;
 use crate::checksum::Checksum;
-use crate::net::distribution::json;
+use crate::net::distribution::{Repository, json};
 use crate::source::remote::{Remote, check_promise};
 
 /// The second was written before Helm 3.7.
@@ -44,14 +43,14 @@ pub enum Artifact {
     Absent,
 }
 
-impl Reference {
-    /// `name` is a tag or a digest.
-    pub(super) fn artifact(&self, remote: &Remote, name: &str) -> Result<Artifact> {
+impl Repository {
+    /// What lies under `name`, which is a tag or a digest.
+    pub fn artifact(&self, remote: &Remote, name: &str) -> Result<Artifact> {
         let Some(top) = self.manifest(remote, name)? else { return Ok(Artifact::Absent) };
         let refusal = |cause: &str| {
-            Diagnostic::error(format!("{} {name} is an index of {cause}", self.location())).help(
-                "end the reference with `@sha256:` and the digest of the chart's own manifest",
-            )
+            let remedy =
+                "end the reference with `@sha256:` and the digest of the chart's own manifest";
+            Diagnostic::error(format!("{self} {name} is an index of {cause}")).help(remedy)
         };
         let (mut unread, mut charts, mut count) = (vec![top], Vec::new(), 0);
         while let Some((manifest, Manifest { layers, manifests })) = unread.pop() {
@@ -76,7 +75,7 @@ impl Reference {
     }
 
     /// The chart under a tag or digest that must hold one.
-    pub(super) fn chart_at(&self, remote: &Remote, name: &str) -> Result<Digests> {
+    pub fn chart_at(&self, remote: &Remote, name: &str) -> Result<Digests> {
         match self.artifact(remote, name)? {
             Artifact::Chart(digests) => Ok(digests),
             Artifact::Other => Err(self.not_a_chart(name).into()),
@@ -84,19 +83,19 @@ impl Reference {
         }
     }
 
-    pub(super) fn not_a_chart(&self, name: &str) -> Diagnostic {
-        Diagnostic::error(format!("{} {name} is not a Helm chart", self.location()))
+    pub fn not_a_chart(&self, name: &str) -> Diagnostic {
+        Diagnostic::error(format!("{self} {name} is not a Helm chart"))
             .help("it may be a container image: name what `helm push` published")
     }
 
-    pub(super) fn lacks(&self, name: &str) -> Diagnostic {
-        Diagnostic::error(format!("{} has no manifest for {name}", self.location()))
+    pub fn lacks(&self, name: &str) -> Diagnostic {
+        Diagnostic::error(format!("{self} has no manifest for {name}"))
             .help("check it against what `helm push` printed: that is not the archive's digest")
     }
 
     fn manifest(&self, remote: &Remote, name: &str) -> Result<Option<(Checksum, Manifest)>> {
-        let what = format!("the manifest of {} {name}", self.location());
-        let reply = remote.download(&what, || self.client(remote).manifest(name))?;
+        let what = format!("the manifest of {self} {name}");
+        let reply = remote.download(&what, || remote.client(self).manifest(name))?;
         let Some(reply) = reply else { return Ok(None) };
         if let Some(promised) = Checksum::parse(name).filter(|_| name.contains(':')) {
             check_promise(&what, &promised, &reply.body)?;

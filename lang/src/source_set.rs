@@ -20,13 +20,14 @@ pub struct FieldSources {
 pub struct SourceSet(Option<Arc<Vec<Arc<SourceFile>>>>);
 
 impl SourceSet {
-    /// One that is built in or given by `--set` has a path that names no file.
+    /// The files' paths. That of a built-in file or of `--set` names nothing on disk.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.files().iter().map(|file| file.path.as_path())
     }
 
     pub(crate) fn insert(&mut self, file: &Arc<SourceFile>) {
-        if let Err(position) = self.files().binary_search_by_key(&Arc::as_ptr(file), Arc::as_ptr) {
+        let order = |other: &Arc<SourceFile>| other.path.as_os_str().cmp(file.path.as_os_str());
+        if let Err(position) = self.files().binary_search_by(order) {
             Arc::make_mut(self.0.get_or_insert_default()).insert(position, file.clone());
         }
     }
@@ -38,7 +39,7 @@ impl SourceSet {
         }
     }
 
-    /// Sorted by address.
+    /// Sorted by path, one file for each.
     fn files(&self) -> &[Arc<SourceFile>] {
         self.0.as_deref().map_or(&[], Vec::as_slice)
     }
