@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-/// Without `.` and, where it can be, without `..`.
+/// The path without `.` and, where it can be, without `..`.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
@@ -48,7 +48,8 @@ pub fn way(from: &Path, to: &Path) -> String {
 /// Of a path in a chart, the part below the innermost subchart. It is walked from its start, since
 /// a subchart or a folder of templates may be named `crds`.
 pub fn within_own_chart(mut path: &str) -> &str {
-    while let Some((_, inner)) = path.strip_prefix("charts/").and_then(|it| it.split_once('/')) {
+    while let Some((_, inner)) = path.strip_prefix("charts/").and_then(|rest| rest.split_once('/'))
+    {
         path = inner;
     }
     path

@@ -54,7 +54,7 @@ fn clear_and_die(signal: i32) {
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
-/// For the end of the program, which skips destructors.
+/// Removes every [`Scratch`] at the end of the program, which skips destructors.
 pub fn remove_scratch_folders() {
     unwatched_leftovers().remove_folders();
 }

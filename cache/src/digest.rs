@@ -55,7 +55,8 @@ impl<'de> Deserialize<'de> for Digest {
 pub struct Key(blake3::Hasher);
 
 impl Key {
-    /// `purpose` names what the key is for. Give it a new number when what is stored changes.
+    /// `purpose` names what the key is for. A record that outlasts an upgrade needs a new number
+    /// in it when its shape changes.
     pub fn new(purpose: &str) -> Self {
         Self(blake3::Hasher::new()).with(purpose)
     }

@@ -2,8 +2,8 @@
 //!
 //! Nothing here may change a result. Whatever is damaged, missing or unwritable is a miss.
 
+mod database;
 mod digest;
-mod index;
 mod memo;
 mod stamp;
 mod store;

@@ -13,8 +13,8 @@ impl<K, V> Default for Memo<K, V> {
 }
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
-    /// Others who ask meanwhile wait. So `compute` must not use rayon: its thread could pick up a
-    /// task that waits for this very key.
+    /// The value for `key`, computed once. Others who ask meanwhile wait, so `compute` must not use
+    /// rayon: its thread could pick up a task that waits for this very key.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V {
         let cell = hold(&self.0).entry(key).or_default().clone();
         cell.get_or_init(compute).clone()
@@ -29,7 +29,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
-/// A thread that panicked has been reported already; the others carry on.
+/// Locks a mutex, even a poisoned one: the thread that panicked has been reported already.
 pub fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,23 +9,23 @@ use std::time::{Duration, SystemTime};
 use crate::{Digest, Key};
 
 /// A file this young could be written again within one tick of the file system's clock.
-const SETTLE: Duration = Duration::from_millis(100);
+const MIN_AGE: Duration = Duration::from_millis(100);
 /// The same, where times are kept in whole seconds or pairs of them.
-const SETTLE_COARSE: Duration = Duration::from_secs(3);
+const MIN_AGE_COARSE: Duration = Duration::from_secs(3);
 
 /// What the file system says about some files. It includes the inode's change time, which no
 /// program can set, so an edit that restores the size and modification time is still seen.
 pub struct Stamp {
     key: Key,
     started: Duration,
-    settled: bool,
+    old_enough: bool,
 }
 
 impl Stamp {
     /// Start a stamp before looking at any of its files.
     pub fn new(purpose: &str) -> Self {
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self { key: Key::new(purpose), started, settled: true }
+        Self { key: Key::new(purpose), started, old_enough: true }
     }
 
     pub fn add(&mut self, path: &Path, file: &Metadata) {
@@ -34,8 +34,8 @@ impl Stamp {
         self.key.add([file.dev(), file.ino(), file.size()].map(u64::to_le_bytes).as_flattened());
         self.key.add(times.map(i64::to_le_bytes).as_flattened());
         let changed = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-        let settle = if file.ctime_nsec() == 0 { SETTLE_COARSE } else { SETTLE };
-        self.settled &= changed + settle < self.started;
+        let min_age = if file.ctime_nsec() == 0 { MIN_AGE_COARSE } else { MIN_AGE };
+        self.old_enough &= changed + min_age < self.started;
     }
 
     /// The key, however young the files: for one that is replaced whole and seldom, such as a program.
@@ -45,6 +45,6 @@ impl Stamp {
 
     /// The key under which to remember what the files hold. `None` while any is too young to trust.
     pub fn finish(&self) -> Option<Digest> {
-        self.settled.then(|| self.key.finish())
+        self.old_enough.then(|| self.key.finish())
     }
 }

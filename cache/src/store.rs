@@ -5,19 +5,19 @@ use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::index::{Index, today};
+use crate::database::{Database, today};
 use crate::{Digest, hold};
 
-/// A new layout is a new folder, so that a change is a miss and never a migration.
+/// This layout's folder. Each layout has its own, so that a change is a miss and never a migration.
 const LAYOUT: &str = "v1";
 const DAY: Duration = Duration::from_secs(86_400);
-/// Few transactions, and little work lost to a kill.
+/// Records for each write: few transactions, and little work lost to a kill.
 const BATCH: usize = 32;
 
 pub struct Cache {
@@ -27,7 +27,7 @@ pub struct Cache {
 }
 
 struct State {
-    index: Index,
+    database: Database,
     /// Every record of this run, so that an unwritable cache still shares work within it.
     seen: HashMap<Digest, Arc<[u8]>>,
     unwritten: Vec<(Digest, Vec<u8>)>,
@@ -44,8 +44,8 @@ pub struct Stats {
 impl Cache {
     pub fn open(root: &Path) -> Self {
         let folder = root.join(LAYOUT);
-        let index = Index::new(folder.join("index.sqlite"));
-        let state = State { index, seen: HashMap::new(), unwritten: Vec::new() };
+        let database = Database::new(folder.join("index.sqlite"));
+        let state = State { database, seen: HashMap::new(), unwritten: Vec::new() };
         let cache = Self { folder, state: Mutex::new(state), trouble: OnceLock::new() };
         let created = DirBuilder::new().recursive(true).mode(0o700).create(cache.blobs());
         cache.tolerate(created);
@@ -58,15 +58,15 @@ impl Cache {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
-        let mut state = self.state();
+        let mut state = hold(&self.state);
         let bytes = match state.seen.get(key) {
             Some(bytes) => bytes.clone(),
             None => {
-                let row = self.tolerate(state.index.get(key))??;
-                let bytes = Arc::<[u8]>::from(row.value.as_slice());
+                let (value, used) = self.tolerate(state.database.get(key))??;
+                let bytes = Arc::<[u8]>::from(value.as_slice());
                 state.seen.insert(*key, bytes.clone());
-                if row.used < today() {
-                    state.unwritten.push((*key, row.value));
+                if used < today() {
+                    state.unwritten.push((*key, value));
                 }
                 bytes
             }
@@ -77,7 +77,7 @@ impl Cache {
 
     pub fn put(&self, key: &Digest, record: &impl Serialize) {
         let Ok(bytes) = serde_json::to_vec(record) else { return };
-        let mut state = self.state();
+        let mut state = hold(&self.state);
         state.seen.insert(*key, bytes.as_slice().into());
         state.unwritten.push((*key, bytes));
         if state.unwritten.len() >= BATCH {
@@ -100,10 +100,10 @@ impl Cache {
 
     /// Writes out pending records. Dropping the cache does so too.
     pub fn flush(&self) {
-        let mut state = self.state();
+        let mut state = hold(&self.state);
         let records = std::mem::take(&mut state.unwritten);
         if !records.is_empty() {
-            self.tolerate(state.index.put(&records));
+            self.tolerate(state.database.put(&records));
         }
     }
 
@@ -126,7 +126,7 @@ impl Cache {
         age.is_ok()
     }
 
-    /// An unwritable cache drops the blob, so keep the bytes for as long as this run needs them.
+    /// Stores a blob. An unwritable cache drops it, so keep the bytes while the run needs them.
     pub fn put_blob(&self, bytes: &[u8]) -> Digest {
         let digest = Digest::of(bytes);
         self.tolerate(tempfile::NamedTempFile::new_in(self.blobs()).and_then(|mut file| {
@@ -138,9 +138,9 @@ impl Cache {
 
     pub fn stats(&self) -> io::Result<Stats> {
         self.flush();
-        let mut state = self.state();
-        let records = state.index.count()?;
-        let mut stats = Stats { records, blobs: 0, bytes: size(&state.index.path) };
+        let mut state = hold(&self.state);
+        let records = state.database.count()?;
+        let mut stats = Stats { records, blobs: 0, bytes: size(&state.database.path) };
         for entry in fs_err::read_dir(self.blobs())? {
             stats.blobs += 1;
             stats.bytes += size(&entry?.path());
@@ -151,9 +151,9 @@ impl Cache {
     /// Removes what has not been used for `days`; everything, for 0.
     pub fn collect(&self, days: u32) -> io::Result<Stats> {
         let before = self.stats()?;
-        let mut state = self.state();
+        let mut state = hold(&self.state);
         state.seen.clear();
-        let records = state.index.remove_unused_since(today() - i64::from(days))?;
+        let records = state.database.remove_unused_since(today() - i64::from(days))?;
         drop(state);
         let mut blobs = 0;
         for entry in fs_err::read_dir(self.blobs())? {
@@ -168,10 +168,6 @@ impl Cache {
 
     fn blobs(&self) -> PathBuf {
         self.folder.join("blobs")
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        hold(&self.state)
     }
 
     fn tolerate<T>(&self, result: io::Result<T>) -> Option<T> {

@@ -28,7 +28,7 @@ pub struct Component {
 }
 
 impl Component {
-    /// Sorted by name.
+    /// The components in these files, sorted by name.
     pub fn all(builtins: &[BuiltinFile]) -> Result<Vec<Self>> {
         let files = Error::gather(builtins.iter().map(|file| syntax::parse(&file.source())))?;
         let mut components = Vec::new();

@@ -1,14 +1,15 @@
-//! Faults that show without evaluating, so that they are found in every branch of a recipe.
+//! Errors that show without evaluating, so that they are found in every branch of a recipe.
 
-use crate::eval::{Faults, Globals};
+use crate::eval::{ErrorLog, Globals};
 use crate::fields::{BUNDLE_FIELDS, MAP_FIELDS, RELEASE_FIELDS};
 use crate::syntax::ast::{Assignment, Body, Expr, ExprKind, Name, Part, Statement, StatementKind};
 use crate::{Diagnostic, Result};
 
 const MAX_LOCALS: usize = 500;
 
+/// What a statement stands in.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Parent {
     File,
     /// In a `for` that is in no other statement.
     Loop,
@@ -18,24 +19,24 @@ enum Place {
     Fields(&'static [&'static str]),
 }
 
-/// Fails only if the statements cannot be evaluated at all; other faults go to `faults`.
-pub(crate) fn check(statements: &Body, globals: &Globals, faults: &mut Faults) -> Result<()> {
-    Checker { globals, faults, locals: Vec::new() }.body(statements, Place::File)
+/// Reports to `errors`, and fails only if the statements cannot be evaluated at all.
+pub(crate) fn check(statements: &Body, globals: &Globals, errors: &mut ErrorLog) -> Result<()> {
+    Checker { globals, errors, locals: Vec::new() }.body(statements, Parent::File)
 }
 
 struct Checker<'a> {
     globals: &'a Globals,
-    faults: &'a mut Faults,
+    errors: &'a mut ErrorLog,
     locals: Vec<Name>,
 }
 
 impl Checker<'_> {
-    fn body(&mut self, body: &Body, place: Place) -> Result<()> {
+    fn body(&mut self, body: &Body, parent: Parent) -> Result<()> {
         let outer = self.locals.len();
         for statement in body {
-            match misplaced(statement, place) {
-                Some(fault) => self.faults.doubt(fault),
-                None => self.statement(statement, place)?,
+            match misplaced(statement, parent) {
+                Some(error) => self.errors.doubt(error),
+                None => self.statement(statement, parent)?,
             }
             if self.locals.len() > MAX_LOCALS {
                 let message = format!("more than {MAX_LOCALS} inner `let`s are in scope");
@@ -46,54 +47,52 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn statement(&mut self, statement: &Statement, place: Place) -> Result<()> {
+    fn statement(&mut self, statement: &Statement, parent: Parent) -> Result<()> {
         let body = &statement.body;
         match &statement.kind {
             StatementKind::Import(_) => {}
             StatementKind::Param { choices, default, .. } => {
-                choices.iter().chain(default).for_each(|value| self.names_in(value));
+                self.all(choices.iter().chain(default))
             }
             StatementKind::Let { name, value } => {
                 self.names_in(value);
-                if place != Place::File {
+                if parent != Parent::File {
                     self.locals.push(name.value.clone());
                 }
             }
-            StatementKind::Bundle => self.body(body, Place::Fields(BUNDLE_FIELDS))?,
+            StatementKind::Bundle => self.body(body, Parent::Fields(BUNDLE_FIELDS))?,
             StatementKind::Block { name, from, .. } => {
-                from.iter().chain([name]).for_each(|name| self.names_in(name));
-                self.body(body, Place::Fields(RELEASE_FIELDS))?;
+                self.all(from.iter().chain([name]));
+                self.body(body, Parent::Fields(RELEASE_FIELDS))?;
             }
             StatementKind::When { tests } => {
-                for test in tests {
-                    self.names_in(&test.subject);
-                    self.names_in(&test.constant);
-                }
-                self.body(body, if let Place::Fields(_) = place { place } else { Place::Branch })?;
+                self.all(tests.iter().flat_map(|test| [&test.subject, &test.constant]));
+                let is_in_block = matches!(parent, Parent::Fields(_));
+                self.body(body, if is_in_block { parent } else { Parent::Branch })?;
             }
             StatementKind::For { variable, list } => {
                 self.names_in(list);
                 self.locals.push(variable.clone());
-                let is_outermost = matches!(place, Place::File | Place::Loop);
-                self.body(body, if is_outermost { Place::Loop } else { Place::Branch })?;
+                let is_outermost = matches!(parent, Parent::File | Parent::Loop);
+                self.body(body, if is_outermost { Parent::Loop } else { Parent::Branch })?;
                 self.locals.pop();
             }
             StatementKind::Target { name } => {
                 self.names_in(name);
-                self.body(body, Place::Target)?;
+                self.body(body, Parent::Target)?;
             }
             StatementKind::Assign(assignment) => {
-                self.names_in_assignment(assignment);
-                if let Place::Fields(fields) = place {
-                    self.faults.extend(field_fault(assignment, fields));
+                self.all(expressions(assignment));
+                if let Parent::Fields(fields) = parent {
+                    self.errors.extend(field_error(assignment, fields));
                 }
             }
         }
         Ok(())
     }
 
-    fn names_in_assignment(&mut self, assignment: &Assignment) {
-        assignment.path.iter().chain(assignment.change.operand()).for_each(|it| self.names_in(it));
+    fn all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
+        exprs.into_iter().for_each(|expr| self.names_in(expr));
     }
 
     fn names_in(&mut self, expr: &Expr) {
@@ -102,39 +101,41 @@ impl Checker<'_> {
             ExprKind::Name(name) if self.globals.has(name) || self.locals.contains(name) => {}
             ExprKind::Name(name) => {
                 let known = self.globals.names().chain(self.locals.iter().map(|name| &**name));
-                let fault = Diagnostic::error(format!("no param or `let` is named `{name}`"))
+                let error = Diagnostic::error(format!("no param or `let` is named `{name}`"))
                     .at(&expr.span)
                     .suggest(name, known.chain(["true", "false", "null"]));
                 let help = match expr.span.file.text[..expr.span.range.start].ends_with("${") {
                     true => format!("for the text itself, write `\\${{{name}}}`"),
                     false => format!("declare it or, if it is text, quote it: \"{name}\""),
                 };
-                self.faults.push(if fault.help.is_empty() { fault.help(help) } else { fault });
+                self.errors.push(if error.help.is_empty() { error.help(help) } else { error });
             }
             ExprKind::Template(parts) => parts.iter().for_each(|part| {
                 if let Part::Value(value) = part {
                     self.names_in(value);
                 }
             }),
-            ExprKind::Get(map, keys) => {
-                keys.iter().chain([&**map]).for_each(|it| self.names_in(it))
-            }
-            ExprKind::List(items) => items.iter().for_each(|item| self.names_in(item)),
-            ExprKind::Map(entries) => entries.iter().for_each(|it| self.names_in_assignment(it)),
+            ExprKind::Get(map, keys) => self.all(keys.iter().chain([&**map])),
+            ExprKind::List(items) => self.all(items),
+            ExprKind::Map(entries) => self.all(entries.iter().flat_map(expressions)),
             ExprKind::Call(_, argument) => self.names_in(argument),
         }
     }
 }
 
-fn misplaced(statement: &Statement, place: Place) -> Option<Diagnostic> {
+fn expressions(assignment: &Assignment) -> impl Iterator<Item = &Expr> {
+    assignment.path.iter().chain(assignment.change.operand())
+}
+
+fn misplaced(statement: &Statement, parent: Parent) -> Option<Diagnostic> {
     use StatementKind::*;
     let keyword = statement.head.text().split([' ', '\t', '"']).next().unwrap_or_default();
-    let fault = match (&statement.kind, place) {
-        (Import(_) | Param { .. }, Place::File)
-        | (Target { .. }, Place::File | Place::Loop)
-        | (Assign(_), Place::Target | Place::Fields(_))
+    let error = match (&statement.kind, parent) {
+        (Import(_) | Param { .. }, Parent::File)
+        | (Target { .. }, Parent::File | Parent::Loop)
+        | (Assign(_), Parent::Target | Parent::Fields(_))
         | (Let { .. } | When { .. }, _) => return None,
-        (Bundle | Block { .. } | For { .. } | Target { .. }, Place::Fields(_)) => {
+        (Bundle | Block { .. } | For { .. } | Target { .. }, Parent::Fields(_)) => {
             Diagnostic::error(format!("`{keyword}` cannot stand among a block's fields"))
                 .help("move it out of the block, or close the block above with `}`")
         }
@@ -146,18 +147,18 @@ fn misplaced(statement: &Statement, place: Place) -> Option<Diagnostic> {
         (Assign(_), _) => Diagnostic::error("this sets nothing here")
             .help("a field is set in a block such as `amend`, and a param directly in a `target`"),
     };
-    Some(fault.at(&statement.head))
+    Some(error.at(&statement.head))
 }
 
-pub(crate) fn field_fault(assignment: &Assignment, fields: &[&str]) -> Option<Diagnostic> {
+pub(crate) fn field_error(assignment: &Assignment, fields: &[&str]) -> Option<Diagnostic> {
     let first = &assignment.path[0];
     let field = first.fixed_text().unwrap_or(first.span.text());
     if !fields.contains(&field) {
-        let fault = Diagnostic::error(format!("unknown field `{field}`"))
+        let error = Diagnostic::error(format!("unknown field `{field}`"))
             .at(&first.span)
             .suggest(field, fields.iter().copied());
         let list = format!("the fields are {}", fields.join(", "));
-        return Some(if fault.help.is_empty() { fault.note(list) } else { fault });
+        return Some(if error.help.is_empty() { error.note(list) } else { error });
     }
     let key = assignment.path.get(1).filter(|_| !MAP_FIELDS.contains(&field))?;
     Some(Diagnostic::error(format!("`{field}` is not a map, so it has no keys")).at(&key.span))

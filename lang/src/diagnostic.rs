@@ -12,11 +12,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Diagnostic {
     pub is_warning: bool,
     pub message: String,
-    /// The first is where the fault is.
+    /// The lines to show, each with its text. The first is where the problem is.
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Vec<String>,
-    /// The API that `cluster_apis` would have to name for this fault to go away.
+    /// The API that `cluster_apis` would have to name for this error to go away.
     pub unserved: Option<Box<Api>>,
     /// The values that its text quotes, under their keys, so that a credential can be masked.
     pub quoted: Option<Box<Value>>,
@@ -96,28 +96,28 @@ impl Diagnostic {
     }
 }
 
-/// One or more independent faults.
+/// One or more independent diagnostics.
 #[derive(Clone, Debug)]
 pub struct Error(pub Vec<Diagnostic>);
 
 impl Error {
-    /// Keeps every failure, where `collect` would stop at the first.
+    /// Collects results. It keeps every failure, where `collect` would stop at the first.
     pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut faults) = (Vec::new(), Vec::new());
+        let (mut values, mut errors) = (Vec::new(), Vec::new());
         for result in results {
             match result {
                 Ok(value) => values.push(value),
-                Err(error) => faults.extend(error.0),
+                Err(error) => errors.extend(error.0),
             }
         }
-        Self::unless_empty(faults).map(|()| values)
+        Self::unless_empty(errors).map(|()| values)
     }
 
-    pub fn unless_empty(faults: Vec<Diagnostic>) -> Result<()> {
-        if faults.is_empty() { Ok(()) } else { Err(Self(faults)) }
+    pub fn unless_empty(errors: Vec<Diagnostic>) -> Result<()> {
+        if errors.is_empty() { Ok(()) } else { Err(Self(errors)) }
     }
 
-    /// Adds context, such as the recipe line, to each fault.
+    /// Adds context, such as the recipe line, to each diagnostic.
     pub fn map(self, add: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
         Self(self.0.into_iter().map(add).collect())
     }
@@ -138,7 +138,7 @@ impl From<std::io::Error> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|fault| writeln!(f, "{}", fault.render(false)))
+        self.0.iter().try_for_each(|diagnostic| writeln!(f, "{}", diagnostic.render(false)))
     }
 }
 

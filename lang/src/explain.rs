@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::eval::{Run, Step, Trace};
+use crate::eval::{Claim, Run, Trace};
 use crate::fields::RELEASE_FIELDS;
 use crate::syntax::ast::{Change, Name};
 use crate::{Diagnostic, Recipe, Release, Request, Result, SourceFile, Span, Value, syntax};
@@ -67,7 +67,7 @@ impl Recipe {
         let keys =
             syntax::parse_path(&Arc::new(SourceFile { path: "query".into(), text: query.into() }))?;
         let mut path: Vec<Name> =
-            keys.iter().map(|it| it.fixed_text().unwrap_or(it.span.text()).into()).collect();
+            keys.iter().map(|key| key.fixed_text().unwrap_or(key.span.text()).into()).collect();
         let key = path.remove(0);
         if path.first().is_some_and(|first| !RELEASE_FIELDS.contains(&&**first)) {
             path.insert(0, "values".into());
@@ -111,13 +111,13 @@ fn setting(trace: &Trace, path: &[Name], release: &Release) -> Setting {
     let fields = &release.origins.datum.value;
     let mut value = path.iter().try_fold(fields, |map, key| map.get(key)).cloned();
     let losers = trace.losers();
-    let clearing = trace.outer.iter().filter(|_| !losers.is_empty()).map(|step| {
-        let how = if step.datum().is_some() { How::Replace } else { How::Unset };
-        Source { span: step.span().clone(), written: None, value: None, how, applies: true }
+    let clearing = trace.outer.iter().filter(|_| !losers.is_empty()).map(|claim| {
+        let how = if claim.datum().is_some() { How::Replace } else { How::Unset };
+        Source { span: claim.span().clone(), written: None, value: None, how, applies: true }
     });
-    let winners = trace.winners().into_iter().map(|step| source(step, true));
+    let winners = trace.winners().into_iter().map(|claim| source(claim, true));
     let mut sources: Vec<Source> = winners.chain(clearing).collect();
-    sources.extend(losers.iter().map(|step| source(step, false)));
+    sources.extend(losers.iter().map(|claim| source(claim, false)));
     if value.is_none()
         && let Some(default) = default(&path[0], release).filter(|_| path.len() == 1)
     {
@@ -128,14 +128,14 @@ fn setting(trace: &Trace, path: &[Name], release: &Release) -> Setting {
     Setting { path: syntax::path(path), value, sources }
 }
 
-fn source(step: &Step, applies: bool) -> Source {
-    let how = match step.change {
+fn source(claim: &Claim, applies: bool) -> Source {
+    let how = match claim.change {
         Change::Set(_) => How::Set,
         Change::Append(_) => How::Append,
         Change::Unset => How::Unset,
     };
-    let value = step.datum().map(|datum| datum.value.clone());
-    Source { span: step.span().clone(), written: step.written(), value, how, applies }
+    let value = claim.datum().map(|datum| datum.value.clone());
+    Source { span: claim.span().clone(), written: claim.written(), value, how, applies }
 }
 
 fn default(field: &str, release: &Release) -> Option<Value> {

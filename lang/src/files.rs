@@ -39,7 +39,7 @@ impl SourceFile {
 pub(crate) struct Files(Mutex<HashMap<PathBuf, Result<Arc<DataFile>>>>);
 
 impl Files {
-    /// `at` is the text that names the file.
+    /// The file at `path`, which the text `at` names.
     pub fn open(&self, path: &Path, at: &Span) -> Result<Arc<DataFile>> {
         let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let file = files.entry(path.into()).or_insert_with(|| {
@@ -47,7 +47,7 @@ impl Files {
             let source = SourceFile::read(path)?;
             Ok(Arc::new(DataFile { source, text, values, documents, lines, line_starts }))
         });
-        file.clone().map_err(|error| error.map(|fault| fault.at(at)))
+        file.clone().map_err(|error| error.map(|each| each.at(at)))
     }
 }
 

@@ -18,26 +18,26 @@ pub(crate) struct Imports {
     seen: HashSet<PathBuf>,
     /// The files being read, each with the import that led to it.
     chain: Vec<(PathBuf, Option<Span>)>,
-    faults: Vec<Diagnostic>,
+    errors: Vec<Diagnostic>,
 }
 
 impl Imports {
     pub fn follow(path: &Path) -> Result<Self> {
         let mut imports = Self::default();
         imports.read(path, None)?;
-        Error::unless_empty(std::mem::take(&mut imports.faults)).map(|()| imports)
+        Error::unless_empty(std::mem::take(&mut imports.errors)).map(|()| imports)
     }
 
     fn read(&mut self, path: &Path, import: Option<&Span>) -> Result<()> {
         let at_import =
-            |error: Error| error.map(|fault| import.into_iter().fold(fault, Diagnostic::at));
+            |error: Error| error.map(|each| import.into_iter().fold(each, Diagnostic::at));
         let identity = fs_err::canonicalize(path).unwrap_or_else(|_| path.into());
         if let Some(start) = self.chain.iter().position(|(open, _)| *open == identity) {
-            let fault =
+            let error =
                 Diagnostic::error(format!("import cycle: {} imports itself", path.display()));
             let imports = self.chain[start + 1..].iter().filter_map(|(_, span)| span.as_ref());
-            let fault = import.into_iter().chain(imports).fold(fault, Diagnostic::at);
-            return Err(fault
+            let error = import.into_iter().chain(imports).fold(error, Diagnostic::at);
+            return Err(error
                 .help("remove one import: every file sees what the others declare")
                 .into());
         }
@@ -56,7 +56,7 @@ impl Imports {
             if let StatementKind::Import(pattern) = &statement.kind
                 && let Err(error) = self.import(pattern)
             {
-                self.faults.extend(error.0);
+                self.errors.extend(error.0);
             }
         }
         self.chain.pop();

@@ -38,7 +38,7 @@ impl Diagnostic {
     }
 }
 
-/// Each byte of a secret becomes `*`, so spans stay valid.
+/// Masks the URLs in a text. Each byte of a secret becomes `*`, so spans stay valid.
 fn masked(text: &str) -> String {
     let is_boundary = |c: char| c.is_whitespace() || "\"'`".contains(c);
     let mask = |piece: &str| {

@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// Safe as a folder name. `default` in a recipe without targets.
+    /// Its name, which is safe as a folder name. `default` in a recipe without targets.
     pub name: String,
     /// False for the one target of a recipe that declares none.
     pub declared: bool,
@@ -100,7 +100,7 @@ pub enum ChartSource {
     Manifests(Vec<Arc<SourceFile>>),
 }
 
-/// `version` is exact or a Helm range; `None` asks for the newest stable one.
+/// A chart to download. `version` is exact or a Helm range; `None` asks for the newest stable one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RemoteChart {
     Repository {
@@ -134,7 +134,7 @@ pub struct Patch {
     pub action: PatchAction,
 }
 
-/// Every part that is set must match.
+/// The objects that a patch changes. Every part that is set must match.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Selector {
     /// The core group is the empty string.

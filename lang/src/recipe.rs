@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::eval::{Evaluator, Expander, Expansion, Faults, Globals, Mode, Params};
+use crate::eval::{ErrorLog, Evaluator, Expander, Expansion, Globals, Mode, Params};
 use crate::files::Files;
 use crate::imports::Imports;
 use crate::{BuiltinFile, Diagnostic, Error, Result, SourceFile, Span, check, syntax};
@@ -24,35 +24,35 @@ pub struct Request {
 pub struct Recipe {
     sources: Vec<Arc<SourceFile>>,
     builtins: Vec<BuiltinFile>,
-    /// Empty unless they are imported.
+    /// The built-in files. Empty unless they are imported.
     builtin_sources: Vec<Arc<SourceFile>>,
     pub(crate) data: Files,
     pub(crate) globals: Globals,
     pub(crate) params: Params,
     pub(crate) expansion: Expansion,
-    /// Held back, to be reported together with those that evaluation finds.
-    pub(crate) faults: Faults,
+    /// The errors of loading, to be reported together with those that evaluation finds.
+    pub(crate) errors: ErrorLog,
 }
 
 impl Recipe {
-    /// Fails if a file cannot be read or parsed. [`Self::evaluate`] reports all other faults.
+    /// Reads a recipe. It fails on a file that does not parse; [`Self::evaluate`] reports the rest.
     pub fn load(path: &Path, builtins: &[BuiltinFile]) -> Result<Self> {
         let Imports { files: sources, statements, wants_registry, .. } = Imports::follow(path)?;
         let imported = builtins.iter().filter(|_| wants_registry);
         let builtin_sources: Vec<_> = imported.map(BuiltinFile::source).collect();
         let components = Error::gather(builtin_sources.iter().map(syntax::parse))?.concat();
 
-        let (data, mut faults) = (Files::default(), Faults::default());
-        let globals = Globals::collect(&statements, &mut faults);
-        check::check(&statements, &globals, &mut faults)?;
-        check::check(&components, &globals, &mut faults)?;
-        let mut evaluator = Evaluator::new(&data, &globals, faults);
+        let (data, mut errors) = (Files::default(), ErrorLog::default());
+        let globals = Globals::collect(&statements, &mut errors);
+        check::check(&statements, &globals, &mut errors)?;
+        check::check(&components, &globals, &mut errors)?;
+        let mut evaluator = Evaluator::new(&data, &globals, errors);
         let params = Params::declare(&statements, &mut evaluator);
         let expander = Expander::new(&mut evaluator, &params, Mode::Recipe);
         let expansion = expander.recipe(&statements, components);
-        let (faults, builtins) = (evaluator.faults, builtins.to_vec());
-        let expansion = expansion.ok_or_else(|| faults.to_error())?;
-        Ok(Self { sources, builtins, builtin_sources, data, globals, params, expansion, faults })
+        let (errors, builtins) = (evaluator.errors, builtins.to_vec());
+        let expansion = expansion.ok_or_else(|| errors.to_error())?;
+        Ok(Self { sources, builtins, builtin_sources, data, globals, params, expansion, errors })
     }
 
     /// The recipe's own file, then those that it imports.
@@ -60,7 +60,7 @@ impl Recipe {
         &self.sources
     }
 
-    /// Sorted. `default` alone in a recipe that declares none.
+    /// The targets, sorted. `default` alone in a recipe that declares none.
     pub fn target_names(&self) -> Vec<String> {
         match self.expansion.targets.len() {
             0 => vec![DEFAULT_TARGET.into()],
@@ -83,8 +83,8 @@ impl Recipe {
         };
         match Error::gather(request.targets.iter().map(matching)) {
             Ok(found) => Ok(found.into_iter().flatten().collect()),
-            // A fault of the recipe may be why a target is missing.
-            Err(error) => self.faults.check().and(Err(error)),
+            // An error of the recipe may be why a target is missing.
+            Err(error) => self.errors.check().and(Err(error)),
         }
     }
 
@@ -96,25 +96,25 @@ impl Recipe {
         self.builtin_sources.contains(&span.file)
     }
 
-    pub(crate) fn hint_at_registry(&self, fault: Diagnostic, name: &str) -> Diagnostic {
+    pub(crate) fn hint_at_registry(&self, error: Diagnostic, name: &str) -> Diagnostic {
         let heading = format!("component {name} ");
         if self.builtin_sources.is_empty()
-            && self.builtins.iter().any(|it| it.text.contains(&heading))
+            && self.builtins.iter().any(|file| file.text.contains(&heading))
         {
-            return fault.help(format!("add `import \"registry\"` to use the built-in `{name}`"));
+            return error.help(format!("add `import \"registry\"` to use the built-in `{name}`"));
         }
-        fault
+        error
     }
 }
 
 fn no_target(pattern: &str, names: &[String]) -> Diagnostic {
     const MOST_LISTED: usize = 10;
-    let fault = Diagnostic::error(format!("no target matches `{pattern}`"));
-    let fault = fault.suggest(pattern, names.iter().map(String::as_str));
-    if !fault.help.is_empty() {
-        return fault;
+    let error = Diagnostic::error(format!("no target matches `{pattern}`"));
+    let error = error.suggest(pattern, names.iter().map(String::as_str));
+    if !error.help.is_empty() {
+        return error;
     }
     let more = if names.len() > MOST_LISTED { ", ..." } else { "" };
-    fault
+    error
         .note(format!("the targets are {}{more}", names[..names.len().min(MOST_LISTED)].join(", ")))
 }

@@ -37,7 +37,7 @@ impl Chart {
         subcharts::unfold(unpack::files(archive, &mut budget)?, &mut budget, 0)
     }
 
-    /// Covers paths and bytes alone, so a folder and any archive of it agree.
+    /// The hash of paths and bytes alone, so a folder and any archive of it agree.
     pub fn digest(&self) -> Digest {
         let mut key = Key::new("chart");
         for (path, bytes) in &self.files {

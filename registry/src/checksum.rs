@@ -14,7 +14,7 @@ impl Checksum {
         Self(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
-    /// Repository indexes leave the `sha256:` out.
+    /// Reads a digest with or without `sha256:`, which repository indexes leave out.
     pub fn parse(text: &str) -> Option<Self> {
         let hex = text.strip_prefix("sha256:").unwrap_or(text);
         (hex.len() == 64 && is_hex(hex)).then(|| Self(hex.to_ascii_lowercase()))

@@ -59,7 +59,7 @@ impl Git {
         }
     }
 
-    /// Writes the files of a commit or tree into the folder `to`, with each submodule empty. It goes
+    /// Writes the files of a commit or tree into the folder `to`, with submodules empty. It goes
     /// through a new `index` file: `git archive` would drop the files marked `export-ignore`.
     pub fn write_tree(&self, tree: &str, to: &Path, index: &Path) -> Result<(), GitError> {
         let environment = self.environment.clone().with("GIT_INDEX_FILE", index);

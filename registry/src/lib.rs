@@ -21,7 +21,7 @@ pub use builtin::BUILTINS;
 pub use chart::{Access, Chart, ChartFiles, Dependency, Metadata, would_load};
 pub use environment::Environment;
 pub use git::{Git, GitError};
-pub use lock::{Change, Lock};
+pub use lock::Lock;
 pub use net::is_on_loopback;
 pub use options::{Options, Progress};
 pub use readers::Readers;

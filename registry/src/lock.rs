@@ -10,12 +10,11 @@ use std::path::{Path, PathBuf};
 use tierup_lang::Result;
 
 use crate::replace_file;
-pub(crate) use entry::{Commit, Pin, Pins, Request};
-pub use ledger::Change;
+pub(crate) use entry::{Commit, LockKey, Pin, Pins};
 pub(crate) use ledger::Ledger;
 pub(crate) use text::print_entry;
 
-/// Two locks are equal when their entries are.
+/// The pins of a project.
 #[derive(Clone, Debug, Default)]
 pub struct Lock {
     /// Git repositories on this machine are named from here.
@@ -24,18 +23,18 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// A missing file is an empty lock.
+    /// Reads a lock. A missing file is an empty lock.
     pub fn read(path: &Path) -> Result<Self> {
         let pins = match fs_err::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Pins::new(),
             bytes => text::parse(path, &String::from_utf8_lossy(&bytes?))?,
         };
-        Ok(Self { folder: folder_of(path).into(), pins })
+        Ok(Self { folder: path.parent().unwrap_or(path).into(), pins })
     }
 
     /// Replaces the file in one step, unless it already says the same.
     pub fn write(&self, path: &Path) -> Result<()> {
-        if Self::read(path).is_ok_and(|stored| stored == *self) {
+        if Self::read(path).is_ok_and(|stored| stored.pins == self.pins) {
             return Ok(());
         }
         replace_file(path, &text::print(&self.pins))
@@ -48,14 +47,4 @@ impl Lock {
     pub fn is_empty(&self) -> bool {
         self.pins.is_empty()
     }
-}
-
-impl PartialEq for Lock {
-    fn eq(&self, other: &Self) -> bool {
-        self.pins == other.pins
-    }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }

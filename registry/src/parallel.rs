@@ -6,7 +6,7 @@ use std::thread;
 
 pub const DOWNLOADS: usize = 16;
 
-/// Results come in the order of `items`.
+/// Runs `work` on up to `width` threads. Results come in the order of `items`.
 pub fn map<T: Sync, R: Send + Sync>(
     items: &[T],
     width: usize,

@@ -18,16 +18,7 @@ pub enum Readers {
 }
 
 impl Readers {
-    /// Those who have the permission `bit` on a file or folder.
-    fn with(bit: u32, file: &Metadata) -> Self {
-        match file.mode() {
-            mode if mode & bit != 0 => Self::Everyone,
-            mode if mode & (bit << 3) != 0 => Self::Group(file.gid()),
-            _ => Self::Nobody,
-        }
-    }
-
-    /// Counts the folders on the way to `path` too, apart from those on the way to `start`.
+    /// Who may read `path` and enter the folders on the way, except those on the way to `start`.
     /// A file that does not exist keeps nobody out.
     pub fn of(path: &Path, start: &Path) -> Self {
         let real = |path: &Path| Path::new(".").join(path).canonicalize();
@@ -38,7 +29,12 @@ impl Readers {
     }
 
     pub(crate) fn of_entry(file: &Metadata) -> Self {
-        Self::with(if file.is_dir() { ENTER } else { READ }, file)
+        let bit = if file.is_dir() { ENTER } else { READ };
+        match file.mode() {
+            mode if mode & bit != 0 => Self::Everyone,
+            mode if mode & (bit << 3) != 0 => Self::Group(file.gid()),
+            _ => Self::Nobody,
+        }
     }
 
     /// Those who are among both.

@@ -13,7 +13,7 @@ pub fn replace_file(path: &Path, text: &str) -> Result<()> {
     })
 }
 
-/// Keeps the file's mode, and a link that leads to it.
+/// Writes the file, keeping its mode and a link that leads to it.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let mode = Permissions::from_mode(0o666);

@@ -8,7 +8,7 @@ use tierup_lang::{Diagnostic, Result};
 
 use crate::{Access, Chart};
 
-type Supplier<T> = Box<dyn Fn() -> Result<T> + Send + Sync>;
+pub(crate) type Supplier<T> = Arc<dyn Fn() -> Result<T> + Send + Sync>;
 
 pub struct ResolvedChart {
     pub name: String,
@@ -21,7 +21,8 @@ pub struct ResolvedChart {
     pub access: Option<Access>,
     content: OnceLock<Result<Arc<Chart>>>,
     read: Supplier<Chart>,
-    published: Option<(Digest, Supplier<Vec<u8>>)>,
+    /// The archive as it was published, with its id.
+    pub(crate) published: Option<(Digest, Supplier<Vec<u8>>)>,
 }
 
 /// How a bundle can refer to a chart that it does not hold. Never has credentials.
@@ -48,7 +49,7 @@ impl ResolvedChart {
         Ok(Self::lazy(metadata.name, metadata.version, chart.digest(), read).holding(Some(chart)))
     }
 
-    /// `read` is called at most once, and must give a chart with that `digest`.
+    /// A chart that `read` gives on demand, at most once. It must have that `digest`.
     pub fn lazy(
         name: impl Into<String>,
         version: impl Into<String>,
@@ -62,7 +63,7 @@ impl ResolvedChart {
             link: None,
             access: None,
             content: OnceLock::new(),
-            read: Box::new(read),
+            read: Arc::new(read),
             published: None,
         }
     }
@@ -71,19 +72,6 @@ impl ResolvedChart {
     pub(crate) fn holding(self, chart: Option<Chart>) -> Self {
         let content = chart.map_or_else(OnceLock::new, |chart| Ok(Arc::new(chart)).into());
         Self { content, ..self }
-    }
-
-    pub(crate) fn with_access(self, access: Option<Access>) -> Self {
-        Self { access, ..self }
-    }
-
-    /// Makes `archive` give the bytes that `id` stands for.
-    pub(crate) fn published(
-        self,
-        id: Digest,
-        archive: impl Fn() -> Result<Vec<u8>> + Send + Sync + 'static,
-    ) -> Self {
-        Self { published: Some((id, Box::new(archive))), ..self }
     }
 
     pub fn load(&self) -> Result<Arc<Chart>> {
@@ -106,7 +94,7 @@ impl ResolvedChart {
         }
     }
 
-    /// Equal ids mean equal `archive` bytes. Reads nothing.
+    /// An id for the bytes of `archive`, found without reading anything.
     pub fn archive_id(&self) -> Digest {
         match &self.published {
             Some((id, _)) => *id,

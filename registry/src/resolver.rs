@@ -9,7 +9,7 @@ use tierup_cache::{Cache, Key, Memo, hold};
 use tierup_lang::{ChartSource, Diagnostic, Error, Result, Spanned};
 
 use crate::chart::SUBCHART_DEPTH;
-use crate::lock::{Ledger, Pin, Request, print_entry};
+use crate::lock::{Ledger, LockKey, Pin, print_entry};
 use crate::parallel::{self, DOWNLOADS};
 use crate::source::dependencies::{self, Need};
 use crate::source::git::{self, Snapshot};
@@ -17,25 +17,25 @@ use crate::source::oci::Reference;
 use crate::source::remote::{Remote, wrong_version};
 use crate::source::repository::Listed;
 use crate::source::{local, request};
-use crate::{Change, Environment, Lock, Options, ResolvedChart};
+use crate::{Environment, Lock, Options, ResolvedChart};
 
-/// Serves one run: each source is looked at once, however often it is asked for.
+/// Resolves the charts of one run: each source is looked at once, however often it is asked for.
 pub struct Resolver {
     remote: Arc<Remote>,
     lock_folder: PathBuf,
     ledger: Mutex<Ledger>,
-    charts: Memo<Source, Result<Arc<ResolvedChart>>>,
+    charts: Memo<ChartId, Result<Arc<ResolvedChart>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Source {
+enum ChartId {
     Local(PathBuf),
-    Remote(Request),
+    Remote(LockKey),
 }
 
 /// Where a chart lies whose dependencies may be beside it.
 #[derive(Clone, PartialEq)]
-enum Place {
+enum ChartPath {
     Disk(PathBuf),
     Git(Snapshot, String),
 }
@@ -64,15 +64,15 @@ impl Resolver {
         let named: Vec<_> = sources.iter().map(|source| self.name(source)).collect();
         let mut seen = HashSet::new();
         let distinct: Vec<_> = named.iter().flatten().filter(|name| seen.insert(*name)).collect();
-        let is_local = distinct.iter().all(|source| matches!(source, Source::Local(_)));
+        let is_local = distinct.iter().all(|source| matches!(source, ChartId::Local(_)));
         let cores = std::thread::available_parallelism().ok().filter(|_| is_local);
         parallel::map(&distinct, cores.map_or(DOWNLOADS, usize::from), |source| {
             drop(self.chart(source))
         });
         self.remote.checkouts.trees.clear();
-        let finish = |source: Source| {
+        let finish = |source: ChartId| {
             let chart = self.chart(&source)?;
-            if let Source::Remote(request) = &source {
+            if let ChartId::Remote(request) = &source {
                 hold(&self.ledger).check_mirror(request)?;
             }
             Ok(chart)
@@ -83,13 +83,13 @@ impl Resolver {
             let result = name.and_then(finish);
             // Releases of one component, in any number of targets, fail at one place.
             (result.is_ok() || failed.insert(place)).then(|| {
-                result.map_err(|error| error.map(|fault| fault.at(&source.span).without_logins()))
+                result.map_err(|error| error.map(|each| each.at(&source.span).without_logins()))
             })
         }))
     }
 
     /// Pins these sources and their dependencies afresh, and tells which pins that moved.
-    pub fn update(&mut self, sources: &[&Spanned<ChartSource>]) -> Result<Vec<Change>> {
+    pub fn update(&mut self, sources: &[&Spanned<ChartSource>]) -> Result<Vec<String>> {
         self.charts.clear();
         hold(&self.ledger).is_updating = true;
         let resolved = self.resolve(sources);
@@ -115,26 +115,26 @@ impl Resolver {
         hold(&self.ledger).pruned()
     }
 
-    fn name(&self, source: &Spanned<ChartSource>) -> Result<Source> {
+    fn name(&self, source: &Spanned<ChartSource>) -> Result<ChartId> {
         match &source.value {
-            ChartSource::Local(path) => Ok(Source::Local(path.clone())),
+            ChartSource::Local(path) => Ok(ChartId::Local(path.clone())),
             ChartSource::Remote(chart) => {
                 request::of_source(chart, source.span.folder(), &self.lock_folder)
-                    .map(Source::Remote)
+                    .map(ChartId::Remote)
             }
             ChartSource::Manifests(_) => Err(Diagnostic::error("manifests are not a chart").into()),
         }
     }
 
-    fn chart(&self, source: &Source) -> Result<Arc<ResolvedChart>> {
+    fn chart(&self, source: &ChartId) -> Result<Arc<ResolvedChart>> {
         let find = || match source {
-            Source::Local(path) => self.assemble(Place::Disk(path.clone()), &[]),
-            Source::Remote(request) => self.pin(request),
+            ChartId::Local(path) => self.assemble(ChartPath::Disk(path.clone()), &[]),
+            ChartId::Remote(request) => self.pin(request),
         };
         self.charts.get_or(source.clone(), || find().map(Arc::new))
     }
 
-    fn pin(&self, request: &Request) -> Result<ResolvedChart> {
+    fn pin(&self, request: &LockKey) -> Result<ResolvedChart> {
         let remote = &self.remote;
         let pinned = hold(&self.ledger).pinned(request);
         if pinned.is_none() && remote.options.locked {
@@ -156,23 +156,23 @@ impl Resolver {
             hold(&self.ledger).record(request, pin.clone())
         };
         match request {
-            Request::Repository { url, name, version } => {
+            LockKey::Repository { url, name, version } => {
                 let source = Listed { repository: url.clone(), name: name.clone() };
                 let on_stale_index =
-                    |pin: &Pin, fault| hold(&self.ledger).accept_stale_index(request, pin, fault);
+                    |pin: &Pin, error| hold(&self.ledger).accept_stale_index(request, pin, error);
                 let (pin, chart) = source.resolve(remote, version, &pinned, on_stale_index)?;
                 accept(&pin, &chart, &|| source.verify(remote, version, &pin, &chart))?;
                 Ok(chart)
             }
-            Request::Oci { reference, version } => {
+            LockKey::Oci { reference, version } => {
                 let source = Reference::parse(reference)?;
                 let (pin, chart) = source.resolve(remote, version, &pinned)?;
                 accept(&pin, &chart, &|| source.verify(remote, version, &pin, &chart))?;
                 Ok(chart)
             }
-            Request::Git { url, path, rev } => {
+            LockKey::Git { url, path, rev } => {
                 let source = Snapshot::new(remote, url, &self.lock_folder, rev, &pinned)?;
-                let chart = self.assemble(Place::Git(source.clone(), path.clone()), &[])?;
+                let chart = self.assemble(ChartPath::Git(source.clone(), path.clone()), &[])?;
                 let pin =
                     Pin::Git { version: chart.version.clone(), commit: source.commit.clone() };
                 accept(&pin, &chart, &|| source.verify(remote, rev))?;
@@ -182,34 +182,34 @@ impl Resolver {
     }
 
     /// The chart at `place` with its dependencies. `parents` are the charts that led to it.
-    fn assemble(&self, place: Place, parents: &[Place]) -> Result<ResolvedChart> {
+    fn assemble(&self, place: ChartPath, parents: &[ChartPath]) -> Result<ResolvedChart> {
         if parents.contains(&place) || parents.len() > SUBCHART_DEPTH {
             let cause =
                 format!("dependencies form a cycle, or nest more than {SUBCHART_DEPTH} deep");
             return Err(Diagnostic::error(cause).help("remove one from its `Chart.yaml`").into());
         }
         let found = match &place {
-            Place::Disk(path) => local::resolve(&self.remote.cache, path),
-            Place::Git(snapshot, path) => snapshot.chart(&self.remote, path),
+            ChartPath::Disk(path) => local::resolve(&self.remote.cache, path),
+            ChartPath::Git(snapshot, path) => snapshot.chart(&self.remote, path),
         };
-        let found = found.map_err(|error| error.map(|fault| place.explain(fault)))?;
+        let found = found.map_err(|error| error.map(|each| place.explain(each)))?;
         let chain = [parents, std::slice::from_ref(&place)].concat();
         let supply = |need: &Need| {
             let chart = match need.folder() {
                 Some(path) => Arc::new(self.assemble(place.join(path)?, &chain)?),
-                None => self.chart(&Source::Remote(need.request()?))?,
+                None => self.chart(&ChartId::Remote(need.request()?))?,
             };
             need.check(&chart).map(|()| chart)
         };
         let supplied = Error::gather(parallel::map(&found.needs, DOWNLOADS, |need| {
-            supply(need).map_err(|error: Error| error.map(|fault| need.explain(fault)))
+            supply(need).map_err(|error: Error| error.map(|each| need.explain(each)))
         }))?;
         dependencies::join(&self.remote.cache, found.chart, supplied)
     }
 }
 
-impl Place {
-    /// Like Helm, this takes `..` by its text.
+impl ChartPath {
+    /// Follows a relative path. Like Helm, this takes `..` by its text.
     fn join(&self, relative: &str) -> Result<Self> {
         Ok(match self {
             Self::Disk(path) => Self::Disk(paths::whole(&path.join(relative))?),
@@ -220,8 +220,8 @@ impl Place {
         })
     }
 
-    fn explain(&self, fault: Diagnostic) -> Diagnostic {
-        fault.note(match self {
+    fn explain(&self, error: Diagnostic) -> Diagnostic {
+        error.note(match self {
             Self::Disk(path) => format!("at `{}`", path.display()),
             Self::Git(snapshot, path) => {
                 format!("at `{path}` of commit {}", snapshot.commit.as_str())

@@ -22,7 +22,7 @@ impl Authorization {
     }
 }
 
-/// Without the login and the query, where signed links carry their token.
+/// A URL without the login and the query, where signed links carry their token.
 pub fn public(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }

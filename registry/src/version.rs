@@ -44,16 +44,16 @@ pub fn choose(chart: &str, wanted: &str, offered: &[&str]) -> Result<usize> {
     if let Some((.., position)) = sorted.iter().rfind(|(version, ..)| range.contains(version)) {
         return Ok(*position);
     }
-    let mut fault = Diagnostic::error(format!("`{chart}` has no version that matches `{wanted}`"));
+    let mut error = Diagnostic::error(format!("`{chart}` has no version that matches `{wanted}`"));
     if sorted.iter().any(|(version, ..)| range.spans(version)) {
-        fault = fault.note("only a range that names a pre-release, as `>=1.2.0-0` does, takes one");
+        error = error.note("only a range that names a pre-release, as `>=1.2.0-0` does, takes one");
     }
     let middle = sorted.partition_point(|(version, ..)| range.lies_above(version));
     let around = middle.saturating_sub(NEAREST_ON_EACH_SIDE)..middle + NEAREST_ON_EACH_SIDE;
     let nearest: Vec<_> = around.filter_map(|index| Some(sorted.get(index)?.1)).collect();
     Err(match nearest.as_slice() {
-        [] => fault.help("it has no version at all: check the name"),
-        _ => fault.help(format!("the nearest versions are {}", nearest.join(", "))),
+        [] => error.help("it has no version at all: check the name"),
+        _ => error.help(format!("the nearest versions are {}", nearest.join(", "))),
     }
     .into())
 }

@@ -18,7 +18,7 @@ pub enum Running {
     Tree(Pid),
 }
 
-/// Sending a signal fails only where the process has already ended, so failures are ignored.
+/// Kills each with its descendants. A signal fails only for a process that has already ended.
 pub fn kill(children: &[Running]) {
     let mut roots = Vec::new();
     for child in children {

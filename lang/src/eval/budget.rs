@@ -14,14 +14,11 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    /// `what` names the things that are counted, and `span` is the one that is added.
+    /// Adds the value at `span` to the total. `what` names the things that are counted.
     pub fn spend(&mut self, bytes: usize, what: &str, span: &Span) -> Result<()> {
         self.spent += bytes;
-        if self.is_exhausted() {
-            Err(too_large(what, MAX_TOTAL_BYTES, span).into())
-        } else {
-            Ok(())
-        }
+        let help = "a value counts each time that it is used: use large ones less often, or select fewer targets with `-t`";
+        check(self.spent, MAX_TOTAL_BYTES, what, span, help)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -31,13 +28,15 @@ impl Budget {
 
 /// Refuses a release or a map whose parts add up to too much.
 pub(crate) fn check_part(bytes: usize, what: &str, span: &Span) -> Result<()> {
-    if bytes > MAX_PART_BYTES { Err(too_large(what, MAX_PART_BYTES, span).into()) } else { Ok(()) }
+    let help = "Kubernetes stores 1 MiB for a release: give it less";
+    check(bytes, MAX_PART_BYTES, what, span, help)
 }
 
-fn too_large(what: &str, limit: usize, span: &Span) -> Diagnostic {
-    let fault = Diagnostic::error(format!("{what} add up to more than {} MiB", limit >> 20));
-    fault.at(span).help(match limit {
-        MAX_TOTAL_BYTES => "a value counts each time that it is used: use large ones less often, or select fewer targets with `-t`",
-        _ => "Kubernetes stores 1 MiB for a release: give it less",
-    })
+fn check(bytes: usize, limit: usize, what: &str, span: &Span, help: &str) -> Result<()> {
+    let message = || format!("{what} add up to more than {} MiB", limit >> 20);
+    if bytes > limit {
+        Err(Diagnostic::error(message()).at(span).help(help).into())
+    } else {
+        Ok(())
+    }
 }

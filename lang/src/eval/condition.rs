@@ -16,7 +16,7 @@ pub(crate) fn constant(value: &Value) -> Constant {
 
 /// Every param's value in one target.
 #[derive(Debug)]
-pub(crate) struct Settings {
+pub(crate) struct Arguments {
     pub values: Vec<Option<Datum>>,
     pub constants: Vec<Constant>,
 }
@@ -57,15 +57,16 @@ impl Allowed {
 /// What the `when`s around a statement ask of the params.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Condition {
-    /// By the param's position.
+    /// What each tested param must be, by the param's position.
     pub(super) params: BTreeMap<usize, Allowed>,
-    /// A test on a loop variable failed, or a test has a fault.
+    /// A test on a loop variable failed, or a test has an error.
     pub never: bool,
 }
 
 impl Condition {
-    pub fn holds(&self, settings: &Settings) -> bool {
-        !self.never && self.params.iter().all(|(param, it)| it.has(&settings.constants[*param]))
+    pub fn holds(&self, arguments: &Arguments) -> bool {
+        !self.never
+            && self.params.iter().all(|(param, allowed)| allowed.has(&arguments.constants[*param]))
     }
 
     fn is_within(&self, other: &Self) -> bool {

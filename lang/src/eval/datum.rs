@@ -84,31 +84,27 @@ impl Datum {
         }
     }
 
-    /// With every secret reference inside turned into text.
+    /// A copy with every secret reference inside turned into text.
     pub fn literal(&self) -> Self {
+        let items = || self.items().iter().map(Self::literal).collect();
+        let entries = || self.entries().map(|(key, inner)| (key, inner.literal())).collect();
         let rebuilt = match &self.value {
-            Value::SecretRef(text) => {
-                return Self { value: Value::String(text.clone()), ..self.clone() };
-            }
+            Value::SecretRef(text) => return Self { value: (**text).into(), ..self.clone() },
             value if !value.contains_secret_ref() => return self.clone(),
-            Value::List(_) => {
-                Self::list(self.items().iter().map(Self::literal).collect(), &self.span)
-            }
-            _ => {
-                Self::map(self.entries().map(|(key, it)| (key, it.literal())).collect(), &self.span)
-            }
+            Value::List(_) => Self::list(items(), &self.span),
+            _ => Self::map(entries(), &self.span),
         };
         let parts = if let Parts::Yaml(..) = self.parts { &self.parts } else { &rebuilt.parts };
         Self { replaces: self.replaces, parts: parts.clone(), ..rebuilt }
     }
 
-    pub fn fault(&self, message: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(message).at(&self.written())
     }
 
-    /// `what` names the place that takes this value.
+    /// The error for a value of the wrong type. `what` names the place that takes it.
     pub fn mismatch(&self, what: &str, wanted: &str) -> Diagnostic {
-        self.fault(format!("{what} must be {wanted}, not {}", self.value.kind()))
+        self.error(format!("{what} must be {wanted}, not {}", self.value.kind()))
     }
 
     pub fn as_text(&self, what: &str) -> Result<&Name> {
@@ -122,7 +118,7 @@ impl Datum {
     }
 
     pub fn stray_reference(&self, what: &str) -> Diagnostic {
-        self.fault(format!("{what} cannot hold a secret reference"))
+        self.error(format!("{what} cannot hold a secret reference"))
             .help("references are resolved in `values`; `literal(...)` keeps one as text")
     }
 

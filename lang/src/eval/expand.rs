@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::condition::{Allowed, Condition, Rank, Settings, Tier, constant};
-use super::expression::{Outcome, Stop};
+use super::condition::{Allowed, Arguments, Condition, Rank, Tier, constant};
+use super::expression::{Evaluated, Stop};
 use super::params::Given;
-use super::program::{Context, Deferred, Head, Program, Section, Subject};
+use super::program::{Context, Deferred, Head, Owner, Program, Section};
 use super::scope::{Meaning, Scope, unique_id};
 use super::{Evaluator, Expansion, Params};
 use crate::fields::names;
@@ -23,7 +23,7 @@ pub(crate) enum Mode<'a> {
     /// Params are unknown: what depends on them is deferred.
     Recipe,
     /// Deferred statements, as far as they apply to one target.
-    Target(&'a Settings),
+    Target(&'a Arguments),
     /// Deferred statements whatever their conditions, to learn the names that they declare.
     Survey,
 }
@@ -63,14 +63,14 @@ impl<'a, 'e> Expander<'a, 'e> {
 
     /// The expansion, unless the loops went past their limit.
     fn finish(self) -> Option<Expansion> {
-        self.evaluator.faults.in_doubt |= self.expansion.is_partial;
+        self.evaluator.errors.in_doubt |= self.expansion.is_partial;
         (self.loop_statements <= MAX_LOOP_STATEMENTS).then_some(self.expansion)
     }
 
     fn statement(&mut self, statement: &Arc<Statement>, context: &Context) {
-        let outcome = match &statement.kind {
+        let result = match &statement.kind {
             StatementKind::Bundle => {
-                self.block(Subject::Bundle, Role::Release, &statement.body, context);
+                self.block(Owner::Bundle, Role::Release, &statement.body, context);
                 Ok(())
             }
             StatementKind::Block { role, name, from } => {
@@ -88,7 +88,7 @@ impl<'a, 'e> Expander<'a, 'e> {
             StatementKind::Target { name } => self.target(name, statement, context),
             _ => Ok(()),
         };
-        match outcome {
+        match result {
             Ok(()) => {}
             Err(Stop::Reported) => self.expansion.is_partial = true,
             Err(Stop::Varies(_)) => {
@@ -132,23 +132,23 @@ impl<'a, 'e> Expander<'a, 'e> {
         for test in tests {
             if self.narrow(&mut condition, test, &context.scope).is_none() {
                 condition.never = true;
-                self.evaluator.faults.in_doubt = true;
+                self.evaluator.errors.in_doubt = true;
             }
         }
         let applies = match self.mode {
-            Mode::Target(settings) => condition.holds(settings),
+            Mode::Target(arguments) => condition.holds(arguments),
             _ => !condition.never,
         };
-        self.expansion.is_partial |= condition.never && self.evaluator.faults.in_doubt;
+        self.expansion.is_partial |= condition.never && self.evaluator.errors.in_doubt;
         applies.then(|| Context { condition: Arc::new(condition), ..context.clone() })
     }
 
-    /// Adds a test to a condition. `None` if the test has a fault.
+    /// Adds a test to a condition. `None` if the test has an error.
     fn narrow(&mut self, condition: &mut Condition, test: &Test, scope: &Scope) -> Option<()> {
         let evaluator = &mut *self.evaluator;
         let operand = evaluator.constant(&test.constant, scope, "what a param is compared with")?;
         let operands = match test.comparison {
-            Comparison::In => evaluator.faults.keep(operand.as_list("what follows `in`"))?,
+            Comparison::In => evaluator.errors.keep(operand.as_list("what follows `in`"))?,
             _ => vec![operand],
         };
         let values = operands.iter().map(|operand| constant(&operand.value)).collect();
@@ -167,7 +167,7 @@ impl<'a, 'e> Expander<'a, 'e> {
             return Some(());
         };
         let param = &self.params.list[position];
-        evaluator.faults.keep(Error::gather(operands.iter().map(|value| param.accepts(value))))?;
+        evaluator.errors.keep(Error::gather(operands.iter().map(|value| param.accepts(value))))?;
         if let (Allowed::Except(_), Some(choices)) = (&allowed, &param.choices) {
             allowed = allowed.and(&Allowed::Only(choices.keys().cloned().collect()));
         }
@@ -182,7 +182,7 @@ impl<'a, 'e> Expander<'a, 'e> {
         list: &Expr,
         Statement { body, head, .. }: &Statement,
         context: &Context,
-    ) -> Outcome<()> {
+    ) -> Evaluated<()> {
         let list = self.evaluator.value(list, &context.scope)?;
         for item in self.evaluator.checked(list.as_list("what `for` goes through"))? {
             if self.loop_statements > MAX_LOOP_STATEMENTS {
@@ -196,9 +196,7 @@ impl<'a, 'e> Expander<'a, 'e> {
     }
 
     fn has_room_for(&mut self, body: &Body, context: &Context) -> bool {
-        if let Some(head) =
-            context.in_loop.as_ref().filter(|_| self.loop_statements <= MAX_LOOP_STATEMENTS)
-        {
+        if let (Some(head), 0..=MAX_LOOP_STATEMENTS) = (&context.in_loop, self.loop_statements) {
             self.loop_statements += body.len().max(1);
             if self.loop_statements > MAX_LOOP_STATEMENTS {
                 let message = format!("loops expand to more than {MAX_LOOP_STATEMENTS} statements");
@@ -208,7 +206,7 @@ impl<'a, 'e> Expander<'a, 'e> {
         self.loop_statements <= MAX_LOOP_STATEMENTS
     }
 
-    fn name(&mut self, name: &Expr, context: &Context) -> Outcome<Spanned<Name>> {
+    fn name(&mut self, name: &Expr, context: &Context) -> Evaluated<Spanned<Name>> {
         Ok(Spanned { value: self.evaluator.key(name, &context.scope)?, span: name.span.clone() })
     }
 
@@ -219,7 +217,7 @@ impl<'a, 'e> Expander<'a, 'e> {
         from: Option<&Expr>,
         Statement { body, head, .. }: &Statement,
         context: &Context,
-    ) -> Outcome<()> {
+    ) -> Evaluated<()> {
         let name = self.name(name, context)?;
         let from = from.map(|from| self.name(from, context)).transpose()?;
         let key = name.value.clone();
@@ -228,7 +226,7 @@ impl<'a, 'e> Expander<'a, 'e> {
         match role {
             Role::Component => {
                 self.expansion.components.insert(key.clone());
-                self.block(Subject::Component(key), role, body, context);
+                self.block(Owner::Component(key), role, body, context);
                 return Ok(());
             }
             Role::Release => {
@@ -243,15 +241,15 @@ impl<'a, 'e> Expander<'a, 'e> {
                 drops.insert(&context.condition, head);
             }
         }
-        self.block(Subject::Release(key), role, body, context);
+        self.block(Owner::Release(key), role, body, context);
         Ok(())
     }
 
-    fn block(&mut self, subject: Subject, role: Role, body: &Body, context: &Context) {
+    fn block(&mut self, owner: Owner, role: Role, body: &Body, context: &Context) {
         self.expansion.blocks += 1;
         let mut sections = Vec::new();
         self.fields(body, role, context, &mut sections);
-        let index = self.program(context).sections.entry(subject).or_default();
+        let index = self.program(context).sections.entry(owner).or_default();
         for section in sections {
             index.insert(&section.rank.condition.clone(), Arc::new(section));
         }
@@ -283,23 +281,23 @@ impl<'a, 'e> Expander<'a, 'e> {
         });
     }
 
-    fn target(&mut self, name: &Expr, statement: &Statement, context: &Context) -> Outcome<()> {
+    fn target(&mut self, name: &Expr, statement: &Statement, context: &Context) -> Evaluated<()> {
         let Statement { body, head, .. } = statement;
         let name = match (self.name(name, context), self.mode) {
             (Err(Stop::Varies(_)), _) | (_, Mode::Target(_) | Mode::Survey) => {
-                let fault = Diagnostic::error("which targets there are cannot depend on a param");
-                return Err(self.evaluator.report(fault.at(head).help("use a `let` in its place")));
+                let error = Diagnostic::error("which targets there are cannot depend on a param");
+                return Err(self.evaluator.report(error.at(head).help("use a `let` in its place")));
             }
             (name, Mode::Recipe) => name?,
         };
         self.evaluator.checked(names::check_folder(&name, "a target"))?;
-        self.evaluator.checked(names::claim_folder(&mut self.targets_by_folder, &name))?;
+        self.evaluator.checked(names::reserve_folder(&mut self.targets_by_folder, &name))?;
         let mut given = Given::new();
         let context = Context { target: Some(name.value.clone()), ..context.clone() };
         self.each(body, &context, |this, statement, context| match &statement.kind {
             StatementKind::Assign(assignment) => {
                 let is_given = this.give(assignment, context, &mut given).is_some();
-                this.evaluator.faults.in_doubt |= !is_given;
+                this.evaluator.errors.in_doubt |= !is_given;
             }
             _ => this.statement(statement, context),
         });
@@ -310,7 +308,7 @@ impl<'a, 'e> Expander<'a, 'e> {
             {
                 let param = &self.params.list[position].name.value;
                 let message = format!("target `{}` gives `{param}` two values", name.value);
-                self.evaluator.faults.doubt(datum.fault(message).at(&other.span));
+                self.evaluator.errors.doubt(datum.error(message).at(&other.span));
             }
         }
         Ok(())
@@ -323,18 +321,17 @@ impl<'a, 'e> Expander<'a, 'e> {
         given: &mut Given,
     ) -> Option<()> {
         let ([key], Change::Set(value)) = (assignment.path.as_slice(), &assignment.change) else {
-            let fault = Diagnostic::error("a target sets a param as a whole, with `name = value`");
+            let error = Diagnostic::error("a target sets a param as a whole, with `name = value`");
             self.evaluator
-                .report(fault.at(&assignment.span).help("to change a release, use `amend`"));
+                .report(error.at(&assignment.span).help("to change a release, use `amend`"));
             return None;
         };
         let position = self.params.position(key.fixed_text().unwrap_or(key.span.text()));
-        let position =
-            self.evaluator.faults.keep(position.map_err(|e| e.map(|it| it.at(&key.span))))?;
+        let position = position.map_err(|error| self.evaluator.report(error.at(&key.span))).ok()?;
         let datum =
             self.evaluator.constant(value, &context.scope, "what a target gives a param")?;
         given.insert(position, datum.clone());
-        self.evaluator.faults.keep(self.params.list[position].accepts(&datum))
+        self.evaluator.errors.keep(self.params.list[position].accepts(&datum))
     }
 }
 

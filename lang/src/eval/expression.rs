@@ -4,34 +4,35 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::budget::{Budget, check_part};
-use super::condition::{Rank, Settings};
+use super::condition::{Arguments, Rank};
 use super::scope::{Binding, Meaning, Scope};
-use super::{Datum, Edit, Faults, Globals, merge};
+use super::{Datum, Edit, ErrorLog, Globals, merge};
 use crate::files::{self, Files};
 use crate::syntax::ast::{Assignment, Change, Expr, ExprKind, Function, Name, Part};
 use crate::value::holds_reference;
 use crate::{Diagnostic, Error, SourceSet, Span, Value, syntax};
 
+/// Why an expression has no value.
 #[derive(Clone, Debug)]
 pub(crate) enum Stop {
-    /// The fault is already recorded.
+    /// The error is already recorded.
     Reported,
     /// It reads this param, and no target is being evaluated.
     Varies(Span),
 }
 
-pub(crate) type Outcome<T> = Result<T, Stop>;
+pub(crate) type Evaluated<T> = Result<T, Stop>;
 
 /// The values of `let`s, by the binding's id.
-type Memo = HashMap<usize, Outcome<Datum>>;
+type Memo = HashMap<usize, Evaluated<Datum>>;
 
 pub(crate) struct Evaluator<'a> {
     pub files: &'a Files,
     pub globals: &'a Globals,
-    pub faults: Faults,
+    pub errors: ErrorLog,
     /// Counts every value that is computed.
     pub budget: Budget,
-    settings: Option<Arc<Settings>>,
+    arguments: Option<Arc<Arguments>>,
     shared: Memo,
     of_target: Memo,
     /// The ids of the bindings that are being evaluated.
@@ -42,14 +43,14 @@ pub(crate) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(files: &'a Files, globals: &'a Globals, faults: Faults) -> Self {
-        let (settings, shared, of_target, pending, depth, sources, budget) = Default::default();
+    pub fn new(files: &'a Files, globals: &'a Globals, errors: ErrorLog) -> Self {
+        let (arguments, shared, of_target, pending, depth, sources, budget) = Default::default();
         Self {
             files,
             globals,
-            faults,
+            errors,
             budget,
-            settings,
+            arguments,
             shared,
             of_target,
             pending,
@@ -58,51 +59,51 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Another evaluator, whose faults go nowhere.
+    /// Another evaluator, whose errors go nowhere.
     pub fn alone(&self) -> Self {
-        Self::new(self.files, self.globals, Faults::default())
+        Self::new(self.files, self.globals, ErrorLog::default())
     }
 
-    pub fn enter_target(&mut self, settings: &Arc<Settings>) {
-        self.settings = Some(settings.clone());
+    pub fn enter_target(&mut self, arguments: &Arc<Arguments>) {
+        self.arguments = Some(arguments.clone());
         self.of_target.clear();
     }
 
     pub fn without_params<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let settings = self.settings.take();
+        let arguments = self.arguments.take();
         let result = work(self);
-        self.settings = settings;
+        self.arguments = arguments;
         result
     }
 
     pub fn report(&mut self, error: impl Into<Error>) -> Stop {
-        self.faults.extend(error.into().0);
+        self.errors.extend(error.into().0);
         Stop::Reported
     }
 
-    pub fn checked<T>(&mut self, result: crate::Result<T>) -> Outcome<T> {
-        self.faults.keep(result).ok_or(Stop::Reported)
+    pub fn checked<T>(&mut self, result: crate::Result<T>) -> Evaluated<T> {
+        self.errors.keep(result).ok_or(Stop::Reported)
     }
 
     /// A value that may not depend on params; `what` names it in the error.
     pub fn constant(&mut self, expr: &Expr, scope: &Scope, what: &str) -> Option<Datum> {
         match self.without_params(|this| this.value(expr, scope)) {
             Ok(datum) => return Some(datum),
-            Err(Stop::Reported) => self.faults.in_doubt = true,
+            Err(Stop::Reported) => self.errors.in_doubt = true,
             Err(Stop::Varies(param)) => {
-                let fault = Diagnostic::error(format!("{what} cannot depend on a param"));
-                let fault = if expr.span.contains(&param) { fault } else { fault.at(&expr.span) };
-                self.faults.doubt(fault.label(&param, "this param"));
+                let error = Diagnostic::error(format!("{what} cannot depend on a param"));
+                let error = if expr.span.contains(&param) { error } else { error.at(&expr.span) };
+                self.errors.doubt(error.label(&param, "this param"));
             }
         }
         None
     }
 
-    pub fn value(&mut self, expr: &Expr, scope: &Scope) -> Outcome<Datum> {
+    pub fn value(&mut self, expr: &Expr, scope: &Scope) -> Evaluated<Datum> {
         Ok(self.sized_value(expr, scope)?.0)
     }
 
-    fn sized_value(&mut self, expr: &Expr, scope: &Scope) -> Outcome<(Datum, usize)> {
+    fn sized_value(&mut self, expr: &Expr, scope: &Scope) -> Evaluated<(Datum, usize)> {
         let datum = self.part(expr, scope)?;
         let Some(bytes) = datum.value.size() else {
             self.spend(Value::MAX_BYTES, &expr.span)?;
@@ -111,7 +112,7 @@ impl<'a> Evaluator<'a> {
         self.spend(bytes, &expr.span).map(|()| (datum, bytes))
     }
 
-    fn spend(&mut self, bytes: usize, span: &Span) -> Outcome<()> {
+    fn spend(&mut self, bytes: usize, span: &Span) -> Evaluated<()> {
         let spent = self.budget.spend(bytes, "the values that the recipe computes", span);
         self.checked(spent)
     }
@@ -123,7 +124,7 @@ impl<'a> Evaluator<'a> {
         self.report(Diagnostic::error(message).at(span))
     }
 
-    fn part(&mut self, expr: &Expr, scope: &Scope) -> Outcome<Datum> {
+    fn part(&mut self, expr: &Expr, scope: &Scope) -> Evaluated<Datum> {
         const MAX_DEPTH: usize = 128;
         let span = &expr.span;
         if self.budget.is_exhausted() {
@@ -135,18 +136,18 @@ impl<'a> Evaluator<'a> {
         }
         self.depth += 1;
         let outer = std::mem::take(&mut self.sources);
-        let outcome = self.evaluate(expr, scope);
+        let result = self.evaluate(expr, scope);
         let own = std::mem::replace(&mut self.sources, outer);
         self.depth -= 1;
         if self.depth > 0 {
             self.sources.extend(&own);
         }
-        let mut datum = outcome?;
+        let mut datum = result?;
         datum.sources = own;
         Ok(datum)
     }
 
-    fn evaluate(&mut self, expr: &Expr, scope: &Scope) -> Outcome<Datum> {
+    fn evaluate(&mut self, expr: &Expr, scope: &Scope) -> Evaluated<Datum> {
         let span = &expr.span;
         match &expr.value {
             ExprKind::Constant(value) => Ok(Datum::new(value.clone(), span)),
@@ -156,49 +157,48 @@ impl<'a> Evaluator<'a> {
                 self.sources.insert(&datum.span.file);
             }),
             ExprKind::Get(map, keys) => self.get(map, keys, scope),
-            ExprKind::List(items) => {
-                all(items.iter().map(|item| self.part(item, scope))).map(|it| Datum::list(it, span))
-            }
+            ExprKind::List(items) => all(items.iter().map(|item| self.part(item, scope)))
+                .map(|items| Datum::list(items, span)),
             ExprKind::Map(entries) => self.map(entries, span, scope),
             ExprKind::Call(function, argument) => self.call(*function, argument, span, scope),
         }
     }
 
-    fn name(&mut self, name: &str, span: &Span, scope: &Scope) -> Outcome<Datum> {
+    fn name(&mut self, name: &str, span: &Span, scope: &Scope) -> Evaluated<Datum> {
         // The checker has reported any name that is unknown.
         match scope.find(name, self.globals).ok_or(Stop::Reported)? {
             Meaning::LoopItem(item) => Ok(item.clone()),
-            Meaning::Param(param) => match &self.settings {
-                Some(settings) => settings.values[*param].clone().ok_or(Stop::Reported),
+            Meaning::Param(param) => match &self.arguments {
+                Some(arguments) => arguments.values[*param].clone().ok_or(Stop::Reported),
                 None => Err(Stop::Varies(span.clone())),
             },
             Meaning::Let(binding) => match self.without_params(|this| this.bound(binding, span)) {
-                Err(Stop::Varies(_)) if self.settings.is_some() => self.bound(binding, span),
-                outcome => outcome,
+                Err(Stop::Varies(_)) if self.arguments.is_some() => self.bound(binding, span),
+                result => result,
             },
         }
     }
 
     fn memo(&mut self) -> &mut Memo {
-        if self.settings.is_some() { &mut self.of_target } else { &mut self.shared }
+        if self.arguments.is_some() { &mut self.of_target } else { &mut self.shared }
     }
 
-    fn bound(&mut self, binding: &Binding, used_at: &Span) -> Outcome<Datum> {
-        if let Some(outcome) = self.memo().get(&binding.id) {
-            return outcome.clone();
+    fn bound(&mut self, binding: &Binding, used_at: &Span) -> Evaluated<Datum> {
+        if let Some(result) = self.memo().get(&binding.id) {
+            return result.clone();
         }
         if self.pending.contains(&binding.id) {
             let message = format!("`{}` is defined in terms of itself", binding.name);
             return Err(self.report(Diagnostic::error(message).at(used_at)));
         }
         self.pending.push(binding.id);
-        let outcome = self.value(&binding.value, &binding.scope);
+        let result = self.value(&binding.value, &binding.scope);
         self.pending.pop();
-        self.memo().insert(binding.id, outcome.clone());
-        outcome
+        self.memo().insert(binding.id, result.clone());
+        result
     }
 
-    fn template(&mut self, parts: &[Part], span: &Span, scope: &Scope) -> Outcome<Datum> {
+    fn template(&mut self, parts: &[Part], span: &Span, scope: &Scope) -> Evaluated<Datum> {
         // `live` leaves out what `literal(...)` protects.
         let (mut text, mut live) = (String::new(), String::new());
         for part in parts {
@@ -234,11 +234,11 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A key or a block's name.
-    pub fn key(&mut self, key: &Expr, scope: &Scope) -> Outcome<Name> {
+    pub fn key(&mut self, key: &Expr, scope: &Scope) -> Evaluated<Name> {
         Ok(key_text(self.part(key, scope)?.value))
     }
 
-    fn get(&mut self, map: &Expr, keys: &[Expr], scope: &Scope) -> Outcome<Datum> {
+    fn get(&mut self, map: &Expr, keys: &[Expr], scope: &Scope) -> Evaluated<Datum> {
         let mut datum = self.part(map, scope)?;
         for key in keys {
             let name = self.key(key, scope)?;
@@ -258,12 +258,12 @@ impl<'a> Evaluator<'a> {
         Ok(datum)
     }
 
-    fn map(&mut self, entries: &[Assignment], span: &Span, scope: &Scope) -> Outcome<Datum> {
+    fn map(&mut self, entries: &[Assignment], span: &Span, scope: &Scope) -> Evaluated<Datum> {
         let rank = Arc::new(Rank::default());
         let edits = all(entries.iter().map(|entry| self.edit(entry, scope, 0, &rank)))?;
         let bytes = edits.iter().map(|edit| edit.bytes).sum();
         self.checked(check_part(bytes, "the entries of this map", span))?;
-        let merged = merge::merge(&edits, "", &mut self.faults);
+        let merged = merge::merge(&edits, "", &mut self.errors);
         let mut datum = merged.unwrap_or_else(|| Datum::map(BTreeMap::new(), span));
         datum.span = span.clone();
         Ok(datum)
@@ -275,7 +275,7 @@ impl<'a> Evaluator<'a> {
         scope: &Scope,
         block: usize,
         rank: &Arc<Rank>,
-    ) -> Outcome<Edit> {
+    ) -> Evaluated<Edit> {
         let mut sources = SourceSet::default();
         let key = |key| {
             let key = self.part(key, scope)?;
@@ -283,16 +283,14 @@ impl<'a> Evaluator<'a> {
             Ok(key_text(key.value))
         };
         let path = all(assignment.path.iter().map(key))?;
-        let (change, bytes) = match &assignment.change {
-            Change::Set(value) => {
-                self.sized_value(value, scope).map(|(datum, bytes)| (Change::Set(datum), bytes))?
-            }
-            Change::Append(value) => {
-                let (list, bytes) = self.sized_value(value, scope)?;
+        let operand = assignment.change.operand().map(|value| self.sized_value(value, scope));
+        let (change, bytes) = match (operand.transpose()?, &assignment.change) {
+            (None, _) => (Change::Unset, 0),
+            (Some((list, bytes)), Change::Append(_)) => {
                 self.checked(list.as_list("what `+=` adds"))?;
                 (Change::Append(list), bytes)
             }
-            Change::Unset => (Change::Unset, 0),
+            (Some((datum, bytes)), _) => (Change::Set(datum), bytes),
         };
         let bytes = bytes + path.iter().map(|key| Value::NODE_BYTES + key.len()).sum::<usize>();
         change.operand().iter().for_each(|datum| sources.extend(&datum.sources));
@@ -306,7 +304,7 @@ impl<'a> Evaluator<'a> {
         argument: &Expr,
         span: &Span,
         scope: &Scope,
-    ) -> Outcome<Datum> {
+    ) -> Evaluated<Datum> {
         let argument = self.value(argument, scope)?;
         let mut open = || {
             let written = argument.written();
@@ -332,11 +330,11 @@ fn key_text(value: Value) -> Name {
     }
 }
 
-/// Goes on past a fault, so that the others are found too.
-fn all<T>(outcomes: impl Iterator<Item = Outcome<T>>) -> Outcome<Vec<T>> {
+/// Collects values. It goes on past an error, so that the others are found too.
+fn all<T>(results: impl Iterator<Item = Evaluated<T>>) -> Evaluated<Vec<T>> {
     let mut items = Some(Vec::new());
-    for outcome in outcomes {
-        match (outcome, &mut items) {
+    for result in results {
+        match (result, &mut items) {
             (Ok(item), Some(items)) => items.push(item),
             (Err(varies @ Stop::Varies(_)), _) => return Err(varies),
             _ => items = None,

@@ -3,23 +3,24 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::condition::{Allowed, Condition, Constant, Settings};
+use super::condition::{Allowed, Arguments, Condition, Constant};
 
+/// Items, each filed under its condition.
 #[derive(Debug)]
-pub(crate) struct Index<T> {
+pub(crate) struct ByCondition<T> {
     items: Vec<(Arc<Condition>, T)>,
     /// Items whose condition lists no values that a param must have.
     unkeyed: Vec<usize>,
     by_value: BTreeMap<usize, HashMap<Constant, Vec<usize>>>,
 }
 
-impl<T> Default for Index<T> {
+impl<T> Default for ByCondition<T> {
     fn default() -> Self {
         Self { items: Vec::new(), unkeyed: Vec::new(), by_value: BTreeMap::new() }
     }
 }
 
-impl<T> Index<T> {
+impl<T> ByCondition<T> {
     /// Files the item under the param whose values have the fewest items so far.
     pub fn insert(&mut self, condition: &Arc<Condition>, item: T) {
         let position = self.items.len();
@@ -40,11 +41,11 @@ impl<T> Index<T> {
     }
 
     /// The items whose condition holds, in the order of insertion.
-    pub fn active<'a>(&'a self, settings: &Settings) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let keyed =
-            self.by_value.iter().filter_map(|(param, it)| it.get(&settings.constants[*param]));
+    pub fn active<'a>(&'a self, arguments: &Arguments) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        let constants = &arguments.constants;
+        let keyed = self.by_value.iter().filter_map(|(param, filed)| filed.get(&constants[*param]));
         let mut positions: Vec<usize> = keyed.flatten().chain(&self.unkeyed).copied().collect();
-        positions.retain(|position| self.items[*position].0.holds(settings));
+        positions.retain(|position| self.items[*position].0.holds(arguments));
         positions.sort_unstable();
         positions.into_iter().map(|position| &self.items[position].1)
     }

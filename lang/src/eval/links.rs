@@ -39,18 +39,18 @@ impl Linker<'_> {
                 let needs = format!("`{}` needs `{}`", release.key, name.value);
                 let or_after = "or use `after`, which applies only where both are present";
                 if let Some(drop) = present.dropped.get(name.as_str()) {
-                    let fault = Diagnostic::error(format!("{needs}, which is dropped"));
+                    let error = Diagnostic::error(format!("{needs}, which is dropped"));
                     let help = format!("drop `{}` too, {or_after}", release.key);
-                    eval.faults.push(fault.at(&name.span).label(drop, "dropped here").help(help));
-                } else if self.check_declared(name, &name.span, own, eval) && !eval.faults.in_doubt
+                    eval.errors.push(error.at(&name.span).label(drop, "dropped here").help(help));
+                } else if self.check_declared(name, &name.span, own, eval) && !eval.errors.in_doubt
                 {
                     let message = format!("{needs}, which is not released here");
-                    let mut fault = Diagnostic::error(message).at(&name.span);
+                    let mut error = Diagnostic::error(message).at(&name.span);
                     if let Some(elsewhere) = self.recipe.expansion.releases.get(name.as_str()) {
-                        fault = fault.label(elsewhere, "this does not apply");
+                        error = error.label(elsewhere, "this does not apply");
                     }
                     let help = format!("add `release {} {{}}`, {or_after}", syntax::key(name));
-                    eval.faults.push(fault.help(help));
+                    eval.errors.push(error.help(help));
                 }
             }
             let mut after = Vec::new();
@@ -89,9 +89,9 @@ impl Linker<'_> {
         let components = &self.recipe.expansion.components;
         for name in statements.bases.iter().filter(|name| !components.contains(&name.value)) {
             if !own.components.contains(&name.value) && !self.survey(eval).contains(&name.value) {
-                let fault = Diagnostic::error(format!("no component is named `{}`", name.value));
-                let fault = self.recipe.hint_at_registry(fault.at(&name.span), name);
-                eval.faults.push(fault.suggest(name, components.iter().map(|known| &**known)));
+                let error = Diagnostic::error(format!("no component is named `{}`", name.value));
+                let error = self.recipe.hint_at_registry(error.at(&name.span), name);
+                eval.errors.push(error.suggest(name, components.iter().map(|known| &**known)));
             }
         }
     }
@@ -110,8 +110,8 @@ impl Linker<'_> {
         }
         let releases = shared.releases.keys().chain(own.releases.keys()).chain(self.survey(eval));
         let known = releases.chain(&shared.components).map(|known| &**known);
-        let fault = Diagnostic::error(format!("no release is named `{name}`"));
-        eval.faults.push(fault.at(at).suggest(name, known));
+        let error = Diagnostic::error(format!("no release is named `{name}`"));
+        eval.errors.push(error.at(at).suggest(name, known));
         false
     }
 
@@ -124,10 +124,10 @@ impl Linker<'_> {
             let targets = expansion.targets.iter().map(|(name, own)| (Some(name), &own.given));
             for (target, given) in targets.chain([(None, &none)]) {
                 for overrides in [&none].into_iter().chain(overrides) {
-                    let settings = params.resolve(overrides, given);
-                    evaluator.enter_target(&settings);
+                    let arguments = params.resolve(overrides, given);
+                    evaluator.enter_target(&arguments);
                     let deferred = match target {
-                        Some(name) => expansion.deferred(name, &settings),
+                        Some(name) => expansion.deferred(name, &arguments),
                         None => expansion.shared.deferred.all().collect(),
                     };
                     let expander = Expander::new(&mut evaluator, params, Mode::Survey);

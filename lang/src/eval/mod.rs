@@ -2,32 +2,32 @@
 //! picks those that apply; `merge` decides who wins.
 
 mod budget;
+mod claim;
 mod condition;
 mod datum;
+mod error_log;
 mod expand;
 mod expression;
-mod faults;
 mod index;
 mod links;
 mod merge;
 mod params;
 mod program;
 mod scope;
-mod step;
 mod target;
 mod trace;
 
 pub use budget::MAX_TOTAL_BYTES;
 pub(crate) use budget::check_part;
+pub(crate) use claim::{Claim, Edit};
 pub(crate) use datum::Datum;
+pub(crate) use error_log::ErrorLog;
+pub use error_log::merge_across_targets;
 pub(crate) use expand::{Expander, Mode};
 pub(crate) use expression::Evaluator;
-pub(crate) use faults::Faults;
-pub use faults::merge_across_targets;
 pub(crate) use params::Params;
 pub(crate) use program::Expansion;
 pub(crate) use scope::Globals;
-pub(crate) use step::{Edit, Step};
 pub(crate) use target::Run;
 pub use trace::Origins;
 pub(crate) use trace::Trace;

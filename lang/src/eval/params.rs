@@ -1,9 +1,9 @@
 //! Params: what each accepts, and the values that one target gives them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::condition::{Constant, Settings, constant};
+use super::condition::{Arguments, Constant, constant};
 use super::scope::Scope;
 use super::{Datum, Evaluator};
 use crate::syntax::ast::{Body, Expr, Name, StatementKind};
@@ -15,9 +15,9 @@ pub(crate) type Given = BTreeMap<usize, Datum>;
 #[derive(Debug)]
 pub(crate) struct Param {
     pub name: Spanned<Name>,
-    /// Holds `null` if there is no default.
+    /// The values that it may have, with `null` if there is no default.
     pub choices: Option<BTreeMap<Constant, Value>>,
-    /// `None` if it has a fault.
+    /// The default, unless it has an error.
     default: Option<Datum>,
     default_constant: Constant,
 }
@@ -36,12 +36,13 @@ impl Param {
         };
         let choices = choices.and_then(|list| {
             let list = evaluator.constant(list, &scope, "a param's choices")?;
-            let items = evaluator.faults.keep(list.as_list("a param's choices"))?;
+            let items = evaluator.errors.keep(list.as_list("a param's choices"))?;
             let unset = default.iter().filter(|default| default.value.is_null());
             let values = items.iter().chain(unset).map(|choice| &choice.value);
             Some(values.map(|value| (constant(value), value.clone())).collect())
         });
-        let default_constant = constant(default.as_ref().map_or(&Value::Null, |it| &it.value));
+        let default_constant =
+            constant(default.as_ref().map_or(&Value::Null, |datum| &datum.value));
         let param = Self { name: name.clone(), choices, default, default_constant };
         if let Some(Err(error)) = param.default.as_ref().map(|default| param.accepts(default)) {
             evaluator.report(error);
@@ -52,25 +53,23 @@ impl Param {
     pub fn accepts(&self, datum: &Datum) -> Result<()> {
         let name = &self.name.value;
         let Some(choices) = &self.choices else {
-            return match self.default.as_ref().filter(|default| !default.value.is_null()) {
-                Some(default)
-                    if !datum.value.is_null() && datum.value.kind() != default.value.kind() =>
-                {
-                    let fault = datum.mismatch(&format!("`{name}`"), default.value.kind());
-                    Err(fault.label(&default.span, "its default sets its type").into())
-                }
-                _ => Ok(()),
-            };
+            let typed = self.default.as_ref().filter(|default| !default.value.is_null());
+            let Some(default) = typed else { return Ok(()) };
+            if datum.value.is_null() || datum.value.kind() == default.value.kind() {
+                return Ok(());
+            }
+            let error = datum.mismatch(&format!("`{name}`"), default.value.kind());
+            return Err(error.label(&default.span, "its default sets its type").into());
         };
         let text = constant(&datum.value);
         if choices.contains_key(&text) {
             return Ok(());
         }
-        let fault = datum.fault(format!("`{name}` cannot be {text}"));
+        let error = datum.error(format!("`{name}` cannot be {text}"));
         let words = choices.values().filter_map(Value::as_str);
         Err(match nearest(datum.value.as_str().unwrap_or(&text), words) {
-            Some(word) => fault.help(format!("did you mean {}?", constant(&word.into()))),
-            None => fault.label(&self.name.span, "its choices are here"),
+            Some(word) => error.help(format!("did you mean {}?", constant(&word.into()))),
+            None => error.label(&self.name.span, "its choices are here"),
         }
         .into())
     }
@@ -92,7 +91,7 @@ impl Param {
         {
             (datum.value, datum.sources) = (parsed.value, parsed.sources);
         }
-        evaluator.faults.keep(self.accepts(&datum)).map(|()| datum)
+        evaluator.errors.keep(self.accepts(&datum)).map(|()| datum)
     }
 }
 
@@ -112,15 +111,14 @@ impl Params {
         });
         let list: Vec<Param> = declared.collect();
         let positions =
-            list.iter().enumerate().map(|(at, it)| (it.name.value.clone(), at)).collect();
+            list.iter().enumerate().map(|(at, param)| (param.name.value.clone(), at)).collect();
         Self { list, positions }
     }
 
-    pub fn position(&self, name: &str) -> Result<usize> {
-        self.positions.get(name).copied().ok_or_else(|| {
-            let known: BTreeSet<&str> = self.positions.keys().map(|name| &**name).collect();
-            Diagnostic::error(format!("no param is named `{name}`")).suggest(name, known).into()
-        })
+    pub fn position(&self, name: &str) -> Result<usize, Diagnostic> {
+        let known = self.list.iter().map(|param| &*param.name.value);
+        let unknown = || Diagnostic::error(format!("no param is named `{name}`"));
+        self.positions.get(name).copied().ok_or_else(|| unknown().suggest(name, known))
     }
 
     /// Reads the `--set` pairs. What `targets` give a param tells its type.
@@ -131,7 +129,7 @@ impl Params {
         evaluator: &mut Evaluator,
     ) -> Option<Given> {
         let parsed = pairs.iter().map(|(name, text)| {
-            let position = evaluator.faults.keep(self.position(name))?;
+            let position = self.position(name).map_err(|error| evaluator.report(error)).ok()?;
             let mut given = targets.iter().filter_map(|given| given.get(&position));
             let like = given.find(|datum| !datum.value.is_null());
             Some((position, self.list[position].parse(text, like, evaluator)?))
@@ -140,7 +138,7 @@ impl Params {
     }
 
     /// Every param's value: from `overrides`, or else from the target, or else its default.
-    pub fn resolve(&self, overrides: &Given, target: &Given) -> Arc<Settings> {
+    pub fn resolve(&self, overrides: &Given, target: &Given) -> Arc<Arguments> {
         let resolve = |(position, param): (usize, &Param)| match overrides
             .get(&position)
             .or(target.get(&position))
@@ -149,6 +147,6 @@ impl Params {
             None => (param.default.clone(), param.default_constant.clone()),
         };
         let (values, constants) = self.list.iter().enumerate().map(resolve).unzip();
-        Arc::new(Settings { values, constants })
+        Arc::new(Arguments { values, constants })
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::condition::{Condition, Rank, Settings};
-use super::index::Index;
+use super::condition::{Arguments, Condition, Rank};
+use super::index::ByCondition;
 use super::params::Given;
 use super::scope::Scope;
 use crate::syntax::ast::{Assignment, Name, Statement};
@@ -23,7 +23,7 @@ pub(crate) struct Expansion {
     pub bases: Vec<Spanned<Name>>,
     /// The next number that no block has.
     pub blocks: usize,
-    /// A fault hid some statements, which may declare any name.
+    /// An error hid some statements, which may declare any name.
     pub is_partial: bool,
 }
 
@@ -37,8 +37,8 @@ impl Expansion {
     }
 
     /// The deferred statements that apply to a target.
-    pub fn deferred(&self, target: &str, settings: &Settings) -> Vec<&Deferred> {
-        self.programs(target).flat_map(|program| program.deferred.active(settings)).collect()
+    pub fn deferred(&self, target: &str, arguments: &Arguments) -> Vec<&Deferred> {
+        self.programs(target).flat_map(|program| program.deferred.active(arguments)).collect()
     }
 }
 
@@ -50,10 +50,10 @@ pub(crate) struct DeclaredTarget {
 
 #[derive(Debug, Default)]
 pub(crate) struct Program {
-    pub releases: Index<Head>,
-    pub drops: HashMap<Name, Index<Head>>,
-    pub sections: HashMap<Subject, Index<Arc<Section>>>,
-    pub deferred: Index<Deferred>,
+    pub releases: ByCondition<Head>,
+    pub drops: HashMap<Name, ByCondition<Head>>,
+    pub sections: HashMap<Owner, ByCondition<Arc<Section>>>,
+    pub deferred: ByCondition<Deferred>,
 }
 
 /// A statement whose name or list depends on a param, so that each target expands it anew.
@@ -79,7 +79,7 @@ pub(crate) struct Head {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Subject {
+pub(crate) enum Owner {
     Bundle,
     Component(Name),
     Release(Name),

@@ -5,13 +5,13 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Datum, Faults};
+use super::{Datum, ErrorLog};
 use crate::syntax::ast::{Body, Expr, Name, StatementKind};
 use crate::{Diagnostic, Span};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Meaning {
-    /// Its position among the params.
+    /// A param, by its position.
     Param(usize),
     Let(Arc<Binding>),
     LoopItem(Datum),
@@ -38,7 +38,7 @@ pub(crate) struct Binding {
 pub(crate) struct Globals(HashMap<Name, (Meaning, Span)>);
 
 impl Globals {
-    pub fn collect(statements: &Body, faults: &mut Faults) -> Self {
+    pub fn collect(statements: &Body, errors: &mut ErrorLog) -> Self {
         let (mut globals, mut params) = (Self::default(), 0);
         for statement in statements {
             let (name, meaning) = match &statement.kind {
@@ -51,7 +51,7 @@ impl Globals {
             };
             match globals.0.entry(name.value.clone()) {
                 Entry::Vacant(entry) => _ = entry.insert((meaning, name.span.clone())),
-                Entry::Occupied(first) => faults.doubt(
+                Entry::Occupied(first) => errors.doubt(
                     Diagnostic::error(format!("`{}` is declared twice", name.value))
                         .at(&name.span)
                         .label(&first.get().1, "also here")

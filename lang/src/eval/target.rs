@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::budget::{Budget, check_part};
-use super::condition::Settings;
+use super::claim::Layer;
+use super::condition::Arguments;
 use super::expression::Stop;
 use super::links::{Linker, Presence};
-use super::merge::{self, HOW_TO_SETTLE};
+use super::merge::{self, HOW_TO_BREAK_TIE};
 use super::params::Given;
-use super::program::{Head, Program, Section, Subject};
+use super::program::{Head, Owner, Program, Section};
 use super::scope::unique_id;
-use super::step::Layer;
 use super::{Datum, Evaluator, Expander, Mode, Origins};
-use crate::fields::{self, BUNDLE_FIELDS, Fields, RELEASE_FIELDS, names};
+use crate::fields::{self, BUNDLE_FIELDS, RELEASE_FIELDS, names};
 use crate::syntax::ast::Name;
 use crate::{
     ChartSource, Diagnostic, Map, Recipe, Release, Request, Result, Span, Spanned, Target, Value,
@@ -32,21 +32,20 @@ impl Recipe {
 }
 
 /// One target, with the parts of the recipe that apply to it.
-struct View<'a> {
+struct TargetView<'a> {
     programs: Vec<&'a Program>,
-    settings: &'a Settings,
+    arguments: &'a Arguments,
 }
 
-impl View<'_> {
-    fn sections(&self, subjects: &[Subject]) -> Vec<Arc<Section>> {
-        let indexes =
-            subjects.iter().flat_map(|it| self.programs.iter().filter_map(|p| p.sections.get(it)));
-        indexes.flat_map(|index| index.active(self.settings)).cloned().collect()
+impl TargetView<'_> {
+    fn sections(&self, owners: &[Owner]) -> Vec<Arc<Section>> {
+        let of = |owner| self.programs.iter().filter_map(move |own| own.sections.get(owner));
+        owners.iter().flat_map(of).flat_map(|index| index.active(self.arguments)).cloned().collect()
     }
 }
 
 /// A release's key, and the ids of its layers.
-type Identity = (Name, Vec<usize>);
+type ReleaseId = (Name, Vec<usize>);
 
 /// One evaluation of a recipe, with the work that its targets share.
 pub(crate) struct Run<'a> {
@@ -56,24 +55,24 @@ pub(crate) struct Run<'a> {
     /// Each section's layer, by the section's id. `None` if it reads params.
     layers: HashMap<usize, Option<Arc<Layer>>>,
     /// The releases that have been merged, each with its size.
-    releases: HashMap<Identity, (Arc<Release>, usize)>,
+    releases: HashMap<ReleaseId, (Arc<Release>, usize)>,
     /// Counts every release of every target.
     budget: Budget,
 }
 
 impl<'a> Run<'a> {
     pub fn new(recipe: &'a Recipe, request: &Request) -> Result<Self> {
-        let mut evaluator = Evaluator::new(&recipe.data, &recipe.globals, recipe.faults.clone());
+        let mut evaluator = Evaluator::new(&recipe.data, &recipe.globals, recipe.errors.clone());
         let given = Vec::from_iter(recipe.expansion.targets.values().map(|target| &target.given));
         let overrides = recipe.params.overrides(&request.params, &given, &mut evaluator);
-        let overrides = overrides.ok_or_else(|| evaluator.faults.to_error())?;
+        let overrides = overrides.ok_or_else(|| evaluator.errors.to_error())?;
         let linker = Linker { recipe, overrides, surveyed: None };
         let (layers, releases, budget) = Default::default();
         Ok(Self { recipe, evaluator, linker, layers, releases, budget })
     }
 
     pub fn finish(self) -> Result<()> {
-        self.evaluator.faults.check()
+        self.evaluator.errors.check()
     }
 
     /// Evaluates one target. With `only`, no other release is evaluated.
@@ -82,24 +81,24 @@ impl<'a> Run<'a> {
         let declared = recipe.expansion.targets.get(name);
         let none = Given::new();
         let given = declared.map_or(&none, |target| &target.given);
-        let settings = recipe.params.resolve(&self.linker.overrides, given);
-        self.evaluator.faults.target = declared.map(|_| name.into());
-        self.evaluator.enter_target(&settings);
-        let params = settings.constants.iter().map(|text| Value::NODE_BYTES + text.len());
+        let arguments = recipe.params.resolve(&self.linker.overrides, given);
+        self.evaluator.errors.target = declared.map(|_| name.into());
+        self.evaluator.enter_target(&arguments);
+        let params = arguments.constants.iter().map(|text| Value::NODE_BYTES + text.len());
         self.spend(params.sum(), &recipe.start())?;
-        let own = Expander::new(&mut self.evaluator, &recipe.params, Mode::Target(&settings))
-            .deferred(&recipe.expansion, &recipe.expansion.deferred(name, &settings))
-            .ok_or_else(|| self.evaluator.faults.to_error())?;
+        let own = Expander::new(&mut self.evaluator, &recipe.params, Mode::Target(&arguments))
+            .deferred(&recipe.expansion, &recipe.expansion.deferred(name, &arguments))
+            .ok_or_else(|| self.evaluator.errors.to_error())?;
         let programs = recipe.expansion.programs(name).chain(own.programs(name)).collect();
-        let view = View { programs, settings: &settings };
+        let view = TargetView { programs, arguments: &arguments };
 
-        let layers = self.layers(&view.sections(&[Subject::Bundle]), BUNDLE_FIELDS);
+        let layers = self.layers(&view.sections(&[Owner::Bundle]), BUNDLE_FIELDS);
         self.spend(size(&layers), &recipe.start())?;
         let merged = self.merge(layers, "bundle", &recipe.start())?;
-        let bundle = fields::bundle(&mut Fields::new(&merged.datum, &mut self.evaluator.faults));
+        let bundle = fields::bundle(&merged.datum, &mut self.evaluator.errors);
 
         let mut heads: BTreeMap<&Name, Vec<&Head>> = BTreeMap::new();
-        for head in view.programs.iter().flat_map(|program| program.releases.active(&settings)) {
+        for head in view.programs.iter().flat_map(|program| program.releases.active(&arguments)) {
             if only.is_none_or(|only| only == &*head.name) {
                 heads.entry(&head.name).or_default().push(head);
             }
@@ -111,11 +110,11 @@ impl<'a> Run<'a> {
                 continue;
             }
             let component = self.component(key, &heads);
-            let subjects = [Subject::Component(component.clone()), Subject::Release(key.clone())];
-            let (release, bytes) = self.release(heads[0], &view.sections(&subjects))?;
+            let owners = [Owner::Component(component.clone()), Owner::Release(key.clone())];
+            let (release, bytes) = self.release(heads[0], &view.sections(&owners))?;
             self.spend(bytes, &release.span)?;
             let fields = &release.origins.datum;
-            self.evaluator.faults.extend(fields::unread_faults(&release, fields, &bundle));
+            self.evaluator.errors.extend(fields::unread_errors(&release, fields, &bundle));
             presence.releases.insert(key.to_string(), release);
             if component != *key {
                 presence.instances.entry(component).or_default().push(key.clone());
@@ -125,9 +124,9 @@ impl<'a> Run<'a> {
             Some(_) => presence.releases,
             None => self.linker.link(&presence, &own, &mut self.evaluator),
         };
-        self.evaluator.faults.extend(names::clashes(releases.values()));
+        self.evaluator.errors.extend(names::clashes(releases.values()));
         self.linker.check_mentions(&own, &own, &mut self.evaluator);
-        self.evaluator.faults.target = None;
+        self.evaluator.errors.target = None;
         Ok(Target { name: name.into(), declared: declared.is_some(), bundle, releases })
     }
 
@@ -136,23 +135,21 @@ impl<'a> Run<'a> {
         self.within_limits(spent)
     }
 
-    /// Past a limit the run ends at once, with the faults found so far.
+    /// Past a limit the run ends at once, with the errors found so far.
     fn within_limits(&mut self, checked: Result<()>) -> Result<()> {
-        match self.evaluator.faults.keep(checked) {
+        match self.evaluator.errors.keep(checked) {
             Some(()) if !self.evaluator.budget.is_exhausted() => Ok(()),
-            _ => self.evaluator.faults.check(),
+            _ => self.evaluator.errors.check(),
         }
     }
 
     /// The `drop` that removes the release, if one does.
-    fn winning_drop(&mut self, key: &Name, heads: &[&Head], view: &View) -> Option<Span> {
+    fn winning_drop(&mut self, key: &Name, heads: &[&Head], view: &TargetView) -> Option<Span> {
         let drops = view.programs.iter().filter_map(|program| program.drops.get(key));
-        let drops: Vec<&Head> = drops.flat_map(|index| index.active(view.settings)).collect();
+        let drops: Vec<&Head> = drops.flat_map(|index| index.active(view.arguments)).collect();
         let drop = unbeaten(&drops, heads).next()?;
         let Some(release) = unbeaten(heads, &drops).next() else { return Some(drop.span.clone()) };
-        let fault =
-            Diagnostic::error(format!("`{key}` is both released and dropped, and neither wins"));
-        self.evaluator.faults.push(fault.at(&drop.span).at(&release.span).help(HOW_TO_SETTLE));
+        self.tie(&format!("`{key}` is both released and dropped"), &drop.span, &release.span);
         None
     }
 
@@ -162,11 +159,14 @@ impl<'a> Run<'a> {
             unbeaten(&based, &based).flat_map(|head| &head.from).collect();
         let Some(first) = bases.first() else { return key.clone() };
         if let Some(other) = bases.iter().find(|other| other.value != first.value) {
-            let fault =
-                Diagnostic::error(format!("`{key}` starts from two components, and neither wins"));
-            self.evaluator.faults.push(fault.at(&first.span).at(&other.span).help(HOW_TO_SETTLE));
+            self.tie(&format!("`{key}` starts from two components"), &first.span, &other.span);
         }
         first.value.clone()
+    }
+
+    fn tie(&mut self, what: &str, one: &Span, other: &Span) {
+        let error = Diagnostic::error(format!("{what}, and neither wins"));
+        self.evaluator.errors.push(error.at(one).at(other).help(HOW_TO_BREAK_TIE));
     }
 
     fn release(&mut self, head: &Head, sections: &[Arc<Section>]) -> Result<(Arc<Release>, usize)> {
@@ -180,23 +180,25 @@ impl<'a> Run<'a> {
         // A misspelt `from` is reported where names are checked.
         let components = &self.recipe.expansion.components;
         let is_whole = head.from.as_ref().is_none_or(|from| components.contains(&from.value))
-            && !self.evaluator.faults.in_doubt
-            && !layers.iter().any(|layer| layer.has_fault);
-        let bytes = size(&layers);
+            && !self.evaluator.errors.in_doubt
+            && !layers.iter().any(|layer| layer.has_error);
+        let (bytes, reports) = (size(&layers), self.evaluator.errors.reports);
         let origins = &self.merge(layers, &syntax::key(&head.name), &head.span)?;
         let (key, head, recipe) = (&head.name, &head.span, self.recipe);
-        let mut reader = Fields::new(&origins.datum, &mut self.evaluator.faults);
         let block = fields::Block { key, head, is_whole, recipe, origins };
-        let release = Arc::new(block.release(&mut reader));
+        let release = Arc::new(block.release(&mut self.evaluator.errors));
         let bytes = bytes + size_of_files(&release);
-        self.releases.insert(identity, (release.clone(), bytes));
+        // One with an error is merged again for each target, so that the error names them all.
+        if self.evaluator.errors.reports == reports {
+            self.releases.insert(identity, (release.clone(), bytes));
+        }
         Ok((release, bytes))
     }
 
     fn merge(&mut self, layers: Vec<Arc<Layer>>, owner: &str, head: &Span) -> Result<Origins> {
         self.within_limits(check_part(size(&layers), "the values given to this block", head))?;
         let edits = layers.iter().flat_map(|layer| &layer.edits);
-        let datum = merge::merge(edits, owner, &mut self.evaluator.faults);
+        let datum = merge::merge(edits, owner, &mut self.evaluator.errors);
         Ok(Origins { datum: datum.unwrap_or_else(|| Datum::new(Map::new().into(), head)), layers })
     }
 
@@ -215,7 +217,7 @@ impl<'a> Run<'a> {
 fn layer(evaluator: &mut Evaluator, section: &Section, known: &[&str]) -> Option<Arc<Layer>> {
     let mut layer = Layer { id: unique_id(), ..Layer::default() };
     for (assignment, scope) in &section.assignments {
-        let edit = match check::field_fault(assignment, known) {
+        let edit = match check::field_error(assignment, known) {
             Some(_) => Err(Stop::Reported),
             None => evaluator.edit(assignment, scope, section.block, &section.rank),
         };
@@ -224,7 +226,7 @@ fn layer(evaluator: &mut Evaluator, section: &Section, known: &[&str]) -> Option
                 layer.bytes += edit.bytes;
                 layer.edits.push(edit);
             }
-            Err(Stop::Reported) => layer.has_fault = true,
+            Err(Stop::Reported) => layer.has_error = true,
             Err(Stop::Varies(_)) => return None,
         }
     }

@@ -3,31 +3,32 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::step::{self, Effect, Layer};
-use super::{Datum, Edit, Step};
+use super::claim::{self, Effect, Layer};
+use super::{Claim, Datum, Edit};
 use crate::Span;
 use crate::syntax::ast::Name;
 
+/// All claims at one place, and those of them that survive.
 #[derive(Clone, Default)]
 pub(crate) struct Trace<'a> {
-    all: Vec<Step<'a>>,
-    live: Vec<Step<'a>>,
-    /// Steps at outer places that won there and left nothing at this one.
-    pub outer: Vec<Step<'a>>,
+    all: Vec<Claim<'a>>,
+    live: Vec<Claim<'a>>,
+    /// Claims at outer places that won there and left nothing at this one.
+    pub outer: Vec<Claim<'a>>,
 }
 
 impl<'a> Trace<'a> {
     pub fn is_map(&self) -> bool {
-        self.live.iter().any(Step::makes_map)
+        self.live.iter().any(Claim::makes_map)
     }
 
     /// Every key that some assignment touches.
     pub fn keys(&self) -> BTreeMap<Name, Self> {
-        let (mut live, fresh) = (step::by_key(&self.live), self.fresh());
-        let inner = step::by_key(&self.all).into_iter().map(|(key, all)| {
-            let live = step::surviving(live.remove(&key).unwrap_or_default());
+        let (mut live, fresh) = (claim::by_key(&self.live), self.fresh());
+        let inner = claim::by_key(&self.all).into_iter().map(|(key, all)| {
+            let live = claim::surviving(live.remove(&key).unwrap_or_default());
             let lacks_key =
-                |step: &&Step| step.datum().is_none_or(|it| it.value.get(&key).is_none());
+                |claim: &&Claim| claim.datum().is_none_or(|set| set.value.get(&key).is_none());
             let outer = fresh.iter().filter(lacks_key).cloned().collect();
             (key, Self { all, live, outer })
         });
@@ -38,40 +39,42 @@ impl<'a> Trace<'a> {
         self.keys().remove(key).unwrap_or_else(|| self.untouched_key())
     }
 
-    /// At any key that is not among `keys`.
+    /// The trace at any key that is not among `keys`.
     pub fn untouched_key(&self) -> Self {
         Self { outer: self.fresh(), ..Self::default() }
     }
 
-    /// Innermost first.
-    fn fresh(&self) -> Vec<Step<'a>> {
-        let live =
-            self.live.iter().filter(|it| it.starts_afresh() || it.effect() == Effect::Append);
+    /// The claims that start afresh or append, here or further out. Innermost first.
+    fn fresh(&self) -> Vec<Claim<'a>> {
+        let live = self
+            .live
+            .iter()
+            .filter(|claim| claim.starts_afresh() || claim.effect() == Effect::Append);
         strongest_first(live).into_iter().chain(&self.outer).cloned().collect()
     }
 
-    pub fn winners(&self) -> Vec<&Step<'a>> {
-        strongest_first(self.live.iter().filter(|step| step.effect() != Effect::Pass))
+    pub fn winners(&self) -> Vec<&Claim<'a>> {
+        strongest_first(self.live.iter().filter(|claim| claim.effect() != Effect::Pass))
     }
 
-    pub fn losers(&self) -> Vec<&Step<'a>> {
-        let live: HashSet<usize> = self.live.iter().map(|step| step.position).collect();
-        let lost = self.all.iter().filter(|step| !live.contains(&step.position));
-        strongest_first(lost.filter(|step| step.effect() != Effect::Pass))
+    pub fn losers(&self) -> Vec<&Claim<'a>> {
+        let live: HashSet<usize> = self.live.iter().map(|claim| claim.position).collect();
+        let lost = self.all.iter().filter(|claim| !live.contains(&claim.position));
+        strongest_first(lost.filter(|claim| claim.effect() != Effect::Pass))
     }
 
     /// Whether what decides this place outranks all that decides `other`.
     pub fn outranks(&self, other: &Self) -> bool {
-        self.live.iter().any(|step| other.live.iter().all(|weak| step.rank.beats(weak.rank)))
+        self.live.iter().any(|claim| other.live.iter().all(|weak| claim.rank.beats(weak.rank)))
     }
 }
 
 fn strongest_first<'s, 'a>(
-    steps: impl DoubleEndedIterator<Item = &'s Step<'a>>,
-) -> Vec<&'s Step<'a>> {
-    let mut steps: Vec<_> = steps.rev().collect();
-    steps.sort_by_key(|step| std::cmp::Reverse(step.rank.strength()));
-    steps
+    claims: impl DoubleEndedIterator<Item = &'s Claim<'a>>,
+) -> Vec<&'s Claim<'a>> {
+    let mut claims: Vec<_> = claims.rev().collect();
+    claims.sort_by_key(|claim| std::cmp::Reverse(claim.rank.strength()));
+    claims
 }
 
 /// The assignments that make a release or the bundle's settings, and what they merge to.
@@ -87,7 +90,7 @@ impl Origins {
     }
 
     pub(crate) fn trace(&self) -> Trace<'_> {
-        let all: Vec<Step> = self.edits().enumerate().map(Step::new).collect();
+        let all: Vec<Claim> = self.edits().enumerate().map(Claim::new).collect();
         Trace { live: all.clone(), all, outer: Vec::new() }
     }
 
@@ -110,8 +113,8 @@ fn locate(trace: &Trace, paths: Vec<(usize, &[&str])>, spans: &mut [Option<Span>
         }
     }
     if !here.is_empty() {
-        let step = trace.winners().first().copied().or(trace.outer.first());
-        let span = step.map(|step| step.written().unwrap_or(step.span().clone()));
+        let claim = trace.winners().first().copied().or(trace.outer.first());
+        let span = claim.map(|claim| claim.written().unwrap_or(claim.span().clone()));
         here.into_iter().for_each(|position| spans[position].clone_from(&span));
     }
     if !by_key.is_empty() {

@@ -1,15 +1,16 @@
 //! The `bundle` block, and what it asks of releases.
 
-use super::{Fields, flag, parsed, present, text};
-use crate::eval::Datum;
+use super::{FieldReader, flag, parsed, present, text};
+use crate::eval::{Datum, ErrorLog};
 use crate::version::is_exact_version;
 use crate::{
     BundleSettings, ChartMode, ChartSource, CrdMode, Diagnostic, KubeVersion, Layout, Release,
     RemoteChart,
 };
 
-pub(crate) fn bundle(fields: &mut Fields) -> BundleSettings {
+pub(crate) fn bundle(map: &Datum, errors: &mut ErrorLog) -> BundleSettings {
     use ChartMode::{Linked, Unread, Vendored};
+    let mut fields = FieldReader { map, errors };
     BundleSettings {
         kubernetes: fields.read("kubernetes", parsed).unwrap_or(KubeVersion::DEFAULT),
         cluster_apis: fields.set("cluster_apis"),
@@ -24,20 +25,20 @@ pub(crate) fn bundle(fields: &mut Fields) -> BundleSettings {
 }
 
 /// What the release asks for that cannot be done without reading its chart.
-pub(crate) fn unread_faults(
+pub(crate) fn unread_errors(
     release: &Release,
     merged: &Datum,
     bundle: &BundleSettings,
 ) -> Vec<Diagnostic> {
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     if bundle.charts != ChartMode::Unread {
-        return faults;
+        return errors;
     }
     let mut refuse = |field: &str, what: &str, remedy: &str| {
         let span = present(merged, field).map_or(release.span.clone(), |datum| datum.written());
         let message = format!("with `charts = \"unread\"`, `{}` {what}", release.key);
         let help = format!("{remedy}, or use `charts = \"vendored\"`");
-        faults.push(Diagnostic::error(message).at(&span).help(help));
+        errors.push(Diagnostic::error(message).at(&span).help(help));
     };
     match &release.chart.value {
         ChartSource::Remote(RemoteChart::Oci { reference, .. }) if reference.contains('@') => {}
@@ -57,5 +58,5 @@ pub(crate) fn unread_faults(
     if release.crds == CrdMode::Managed {
         refuse("crds", "cannot have managed CRDs", "remove this line");
     }
-    faults
+    errors
 }

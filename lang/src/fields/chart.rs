@@ -12,11 +12,11 @@ impl Block<'_> {
         self.source().map_err(|error| error.map(Diagnostic::without_logins))
     }
 
-    /// The error names the line and does not quote it.
+    /// Refuses a login in a field. The error names the line and does not quote it.
     fn refuse_login(&self, field: &str) -> Result<()> {
         let Some(datum) = self.field(field) else { return Ok(()) };
         // Without a scheme, `chart` is a name or a path.
-        let url = datum.as_text(field).ok().filter(|it| field != "chart" || it.contains("://"));
+        let url = datum.as_text(field).ok().filter(|url| field != "chart" || url.contains("://"));
         let what = format!("`{field}` at {}", datum.written());
         url.map_or(Ok(()), |url| RemoteChart::refuse_login(url, &what))
     }
@@ -28,42 +28,39 @@ impl Block<'_> {
             return Ok(Spanned { value: self.manifests(&manifests)?, span: manifests.written() });
         }
         let Some(chart) = self.field("chart") else {
-            let fault = Diagnostic::error(format!("`{}` has no chart", self.key)).at(self.head);
+            let error = Diagnostic::error(format!("`{}` has no chart", self.key)).at(self.head);
             let components = self.recipe.expansion.components.iter().map(|name| &**name);
-            let fault = fault.suggest(self.key, components.filter(|name| *name != self.key));
-            let fault = self.recipe.hint_at_registry(fault, self.key);
+            let error = error.suggest(self.key, components.filter(|name| *name != self.key));
+            let error = self.recipe.hint_at_registry(error, self.key);
             return Err(
-                self.missing(fault.help("set `chart` or `manifests`, or start `from` a component"))
+                self.missing(error.help("set `chart` or `manifests`, or start `from` a component"))
             );
         };
         let (name, span) = (text(&chart, "`chart`")?, chart.written());
         let is_path = name.starts_with(['.', '/']);
         let moved_on =
             self.outranks("repo", "git") || name.contains("://") && self.outranks("chart", "git");
-        let remote = if let Some(git) = self.field("git").filter(|_| !moved_on) {
-            if is_path && self.outranks("chart", "git") && name != "." {
-                return Ok(Spanned {
-                    value: ChartSource::Local(files::beside(&span, &name)),
-                    span,
-                });
+        let local = || ChartSource::Local(files::beside(&span, &name));
+        let value = match self.field("git").filter(|_| !moved_on) {
+            Some(_) if is_path && self.outranks("chart", "git") && name != "." => local(),
+            Some(git) => {
+                self.exclude(&["repo", "version"], "git", "`git`, which takes `rev`")?;
+                let (url, rev) = (text(&git, "`git`")?, self.text("rev")?);
+                let span = if url.starts_with('.') { git.written() } else { span };
+                let value = ChartSource::Remote(RemoteChart::Git { url, rev, path: name });
+                return Ok(Spanned { value, span });
             }
-            self.exclude(&["repo", "version"], "git", "`git`, which takes `rev`")?;
-            let (url, rev) = (text(&git, "`git`")?, self.text("rev")?);
-            let span = if url.starts_with('.') { git.written() } else { span };
-            return Ok(Spanned {
-                value: ChartSource::Remote(RemoteChart::Git { url, rev, path: name }),
-                span,
-            });
-        } else if is_path {
-            self.exclude(&["repo", "rev"], "chart", "a local chart")?;
-            return Ok(Spanned { value: ChartSource::Local(files::beside(&span, &name)), span });
-        } else if name.starts_with("oci://") {
-            self.exclude(&["repo", "rev"], "chart", "an `oci://` chart")?;
-            self.oci(name, &chart)?
-        } else {
-            self.in_repository(name, &chart)?
+            None if is_path => {
+                self.exclude(&["repo", "rev"], "chart", "a local chart")?;
+                local()
+            }
+            None if name.starts_with("oci://") => {
+                self.exclude(&["repo", "rev"], "chart", "an `oci://` chart")?;
+                ChartSource::Remote(self.oci(name, &chart)?)
+            }
+            None => ChartSource::Remote(self.in_repository(name, &chart)?),
         };
-        Ok(Spanned { value: ChartSource::Remote(remote), span })
+        Ok(Spanned { value, span })
     }
 
     fn field(&self, field: &str) -> Option<Datum> {
@@ -82,29 +79,28 @@ impl Block<'_> {
         }
     }
 
-    /// A stronger block may move a chart elsewhere without unsetting what is left of the old place.
+    /// Refuses `fields` beside `chosen`, unless a stronger block sets that: it may move a chart
+    /// elsewhere without unsetting what is left of the old place.
     fn exclude(&self, fields: &[&str], chosen: &str, what: &str) -> Result<()> {
-        let clashes =
-            fields.iter().filter(|field| !self.outranks(chosen, field)).filter_map(|field| {
-                let fault = self.field(field)?.fault(format!("`{field}` does not go with {what}"));
-                Some(
-                    fault
-                        .at(&self.field(chosen)?.written())
-                        .help(format!("remove `{field}`, or `unset` it")),
-                )
-            });
-        Error::unless_empty(clashes.collect())
+        let clash = |field: &&str| {
+            let error = self.field(field)?.error(format!("`{field}` does not go with {what}"));
+            let help = format!("remove `{field}`, or `unset` it");
+            Some(error.at(&self.field(chosen)?.written()).help(help))
+        };
+        let rivals = fields.iter().filter(|field| !self.outranks(chosen, field));
+        Error::unless_empty(rivals.filter_map(clash).collect())
     }
 
-    fn missing(&self, fault: Diagnostic) -> Error {
-        Error(self.is_whole.then_some(fault).into_iter().collect())
+    /// The error for an absent field. It says nothing where an earlier error may be the cause.
+    fn missing(&self, error: Diagnostic) -> Error {
+        Error(self.is_whole.then_some(error).into_iter().collect())
     }
 
     fn in_repository(&self, name: String, chart: &Datum) -> Result<RemoteChart> {
         let Some(repo) = self.field("repo") else {
-            let fault = chart.fault(format!("the chart `{name}` has no `repo`"));
+            let error = chart.error(format!("the chart `{name}` has no `repo`"));
             let help = "set `repo` to its repository's URL; a local chart starts with `./`, and one in a registry with `oci://`";
-            return Err(self.missing(fault.help(help)));
+            return Err(self.missing(error.help(help)));
         };
         self.exclude(&["rev"], "repo", "`repo`, which takes `version`")?;
         let url = text(&repo, "`repo`")?;
@@ -113,12 +109,12 @@ impl Block<'_> {
         }
         if !url.starts_with("https://") && !url.starts_with("http://") {
             return Err(repo
-                .fault("`repo` must be a URL that starts with `https://`, `http://` or `oci://`")
+                .error("`repo` must be a URL that starts with `https://`, `http://` or `oci://`")
                 .into());
         }
         if name.contains('/') {
-            let fault = chart.fault(format!("`{name}` is not the name of a chart"));
-            return Err(fault
+            let error = chart.error(format!("`{name}` is not the name of a chart"));
+            return Err(error
                 .help("with `repo`, write the name alone, without an alias or a path")
                 .into());
         }
@@ -129,13 +125,13 @@ impl Block<'_> {
         let path = reference.split("@sha256:").next().unwrap_or_default();
         match path["oci://".len()..].rsplit_once('/') {
             Some((_, name)) if name.contains(':') => Err(chart
-                .fault("an `oci://` chart takes no tag")
+                .error("an `oci://` chart takes no tag")
                 .help("move the tag to `version`")
                 .into()),
             Some((host, name)) if !host.is_empty() && !name.is_empty() => {
                 Ok(RemoteChart::Oci { reference, version: self.text("version")? })
             }
-            _ => Err(chart.fault("an `oci://` chart is written `oci://host/path/name`").into()),
+            _ => Err(chart.error("an `oci://` chart is written `oci://host/path/name`").into()),
         }
     }
 

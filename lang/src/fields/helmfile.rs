@@ -12,12 +12,13 @@ type NamedFiles = Vec<Spanned<PathBuf>>;
 pub(super) fn keys(map: &Datum, what: &str) -> Result<(HelmfileKeys, NamedFiles)> {
     map.as_map(what)?;
     let mut files = NamedFiles::new();
-    let checked = map.entries().map(|(key, it)| Ok((key.clone(), check(&key, &it, &mut files)?)));
+    let checked =
+        map.entries().map(|(key, given)| Ok((key.clone(), check(&key, &given, &mut files)?)));
     Ok((Map::from_iter(Error::gather(checked)?).into(), files))
 }
 
 fn check(key: &str, given: &Datum, files: &mut NamedFiles) -> Result<Value> {
-    let must_be = |shape| Err(given.fault(format!("`helmfile.{key}` must be {shape}")).into());
+    let must_be = |shape| Err(given.error(format!("`helmfile.{key}` must be {shape}")).into());
     let all_text = || given.value.items().iter().all(|item| item.as_str().is_some());
     match (key, &given.value) {
         ("createNamespace" | "takeOwnership", Value::Null | Value::Bool(_))
@@ -37,17 +38,17 @@ fn check(key: &str, given: &Datum, files: &mut NamedFiles) -> Result<Value> {
             Ok(Value::map(Error::gather(labels)?))
         }
         ("labels", _) => must_be("a map"),
-        ("set" | "setString", Value::List(_)) => {
-            Ok(Value::list(Error::gather(given.items().iter().map(|it| set_entry(it, files)))?))
-        }
+        ("set" | "setString", Value::List(_)) => Ok(Value::list(Error::gather(
+            given.items().iter().map(|entry| set_entry(entry, files)),
+        )?)),
         ("set" | "setString", _) => must_be("a list of { name, value }"),
         _ if PLAIN_KEYS.split_whitespace().any(|known| known == key) => Ok(given.value.clone()),
         _ => Err(match refusal(key) {
             Some(remedy) => {
-                given.fault(format!("`helmfile.{key}` cannot be passed on")).help(remedy)
+                given.error(format!("`helmfile.{key}` cannot be passed on")).help(remedy)
             }
             None => given
-                .fault(format!("`{key}` is not a helmfile release key"))
+                .error(format!("`{key}` is not a helmfile release key"))
                 .suggest(key, HelmfileKeys::known()),
         }
         .into()),
@@ -84,7 +85,7 @@ fn refusal(key: &str) -> Option<String> {
 
 fn set_entry(entry: &Datum, files: &mut NamedFiles) -> Result<Value> {
     let malformed =
-        || entry.fault("each `set` entry takes a `name`, and a `value`, `values` or `file`");
+        || entry.error("each `set` entry takes a `name`, and a `value`, `values` or `file`");
     entry.value["name"].as_str().ok_or_else(malformed)?;
     let fields = entry.entries().map(|(field, given)| {
         let checked = match (&*field, &given.value) {
@@ -116,14 +117,14 @@ fn as_text(given: &Datum) -> Result<Value> {
         Value::Bool(flag) => Ok(flag.to_string().into()),
         Value::Int(number) => Ok(number.to_string().into()),
         Value::Float(number) => Ok(number.to_string().into()),
-        _ => Err(given.fault("expected a string, a number, true or false").into()),
+        _ => Err(given.error("expected a string, a number, true or false").into()),
     }
 }
 
 fn set_value(given: &Datum) -> Result<Value> {
     match &given.value {
         Value::String(literal) if literal.contains("ref+") && literal.contains("://") => Err(given
-            .fault("helmfile would resolve this text as a secret reference")
+            .error("helmfile would resolve this text as a secret reference")
             .help("set it through `values`, where `literal(...)` stays text")
             .into()),
         _ => as_text(given),

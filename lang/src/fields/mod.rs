@@ -7,11 +7,11 @@ pub(crate) mod names;
 mod patch;
 mod release;
 
-pub(crate) use bundle::{bundle, unread_faults};
+pub(crate) use bundle::{bundle, unread_errors};
 pub(crate) use patch::patch_size;
 pub(crate) use release::Block;
 
-use crate::eval::{Datum, Edit, Faults};
+use crate::eval::{Datum, Edit, ErrorLog};
 use crate::syntax::ast::Change;
 use crate::{Result, Spanned, Value};
 
@@ -51,25 +51,21 @@ pub(crate) fn adding_up(mut edit: Edit) -> Result<Edit> {
     Ok(edit)
 }
 
-/// Reads the keys of a map. One that is `null` counts as absent, and so does one with a fault.
-pub(crate) struct Fields<'a> {
+/// Reads the keys of a map. One that is `null` counts as absent, and so does one with an error.
+struct FieldReader<'a> {
     map: &'a Datum,
-    faults: &'a mut Faults,
+    errors: &'a mut ErrorLog,
 }
 
-impl<'a> Fields<'a> {
-    pub fn new(map: &'a Datum, faults: &'a mut Faults) -> Self {
-        Self { map, faults }
-    }
-
+impl FieldReader<'_> {
     fn read<T>(&mut self, field: &str, parse: impl FnOnce(&Datum, &str) -> Result<T>) -> Option<T> {
-        self.faults.keep(parse(&present(self.map, field)?, &format!("`{field}`")))
+        self.errors.keep(parse(&present(self.map, field)?, &format!("`{field}`")))
     }
 
     fn each<T>(&mut self, field: &str, mut parse: impl FnMut(&Datum, &str) -> Result<T>) -> Vec<T> {
         let items = self.read(field, Datum::as_list).unwrap_or_default();
         let parsed = items.iter().map(|item| parse(item, &format!("an item of `{field}`")));
-        parsed.filter_map(|item| self.faults.keep(item)).collect()
+        parsed.filter_map(|item| self.errors.keep(item)).collect()
     }
 
     /// A list of strings, each parsed: sorted, without repeats.
@@ -98,25 +94,25 @@ fn flag(datum: &Datum, what: &str) -> Result<bool> {
 
 fn text(datum: &Datum, what: &str) -> Result<String> {
     match datum.as_text(what)? {
-        text if text.is_empty() => Err(datum.fault(format!("{what} cannot be empty")).into()),
+        text if text.is_empty() => Err(datum.error(format!("{what} cannot be empty")).into()),
         text => Ok(text.to_string()),
     }
 }
 
 fn parsed<T: std::str::FromStr<Err = String>>(datum: &Datum, what: &str) -> Result<T> {
-    datum.as_text(what)?.parse().map_err(|message: String| datum.fault(message).into())
+    datum.as_text(what)?.parse().map_err(|message: String| datum.error(message).into())
 }
 
 fn choose<T: Copy>(datum: &Datum, what: &str, choices: &[(&str, T)]) -> Result<T> {
     let text = datum.as_text(what)?;
     choices.iter().find(|(name, _)| *name == &**text).map(|(_, choice)| *choice).ok_or_else(|| {
         let names: Vec<String> = choices.iter().map(|(name, _)| format!("\"{name}\"")).collect();
-        let fault = datum.fault(format!("{what} must be one of {}", names.join(", ")));
-        fault.suggest(text, choices.iter().map(|(name, _)| *name)).into()
+        let error = datum.error(format!("{what} must be one of {}", names.join(", ")));
+        error.suggest(text, choices.iter().map(|(name, _)| *name)).into()
     })
 }
 
-/// Without repeats.
+/// The names in order, without repeats.
 pub(crate) fn sorted(mut names: Vec<Spanned<String>>) -> Vec<Spanned<String>> {
     names.sort_by(|a, b| a.value.cmp(&b.value));
     names.dedup_by(|a, b| a.value == b.value);

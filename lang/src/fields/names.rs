@@ -27,7 +27,7 @@ pub(crate) fn check_folder(name: &Spanned<Name>, what: &str) -> Result<()> {
 }
 
 /// Refuses a name that differs only in case from one in `taken`.
-pub(crate) fn claim_folder(
+pub(crate) fn reserve_folder(
     taken: &mut HashMap<String, Spanned<Name>>,
     name: &Spanned<Name>,
 ) -> Result<()> {
@@ -46,29 +46,26 @@ fn is_label(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
-pub(super) fn release_fault(name: &str, span: &Span) -> Option<Diagnostic> {
-    let is_valid = name.len() <= Release::LONGEST_NAME && name.split('.').all(is_label);
-    (!is_valid).then(|| invalid(name, span, "Helm release name", "name", Release::LONGEST_NAME))
-}
-
-pub(super) fn namespace_fault(name: &str, span: &Span) -> Option<Diagnostic> {
-    let is_valid = name.len() <= LONGEST_NAMESPACE && is_label(name);
-    (!is_valid).then(|| invalid(name, span, "namespace", "namespace", LONGEST_NAMESPACE))
-}
-
-fn invalid(name: &str, span: &Span, what: &str, field: &str, longest: usize) -> Diagnostic {
-    let help = format!(
-        "set `{field}` to at most {longest} lower-case letters and digits, with `-` between them"
-    );
-    Diagnostic::error(format!("`{name}` is not a valid {what}")).at(span).help(help)
+/// Checks the value of `field`, which is `name` or `namespace`.
+pub(super) fn check_helm_name(field: &str, name: &str, span: &Span) -> Option<Diagnostic> {
+    let (what, longest, is_valid) = match field {
+        "name" => ("Helm release name", Release::LONGEST_NAME, name.split('.').all(is_label)),
+        _ => ("namespace", LONGEST_NAMESPACE, is_label(name)),
+    };
+    (!is_valid || name.len() > longest).then(|| {
+        Diagnostic::error(format!("`{name}` is not a valid {what}")).at(span).help(format!(
+            "set `{field}` to at most {longest} lower-case letters and digits, with `-` between them"
+        ))
+    })
 }
 
 /// Releases of one target that would overwrite each other, on disk or in the cluster.
 pub(crate) fn clashes<'a>(releases: impl Iterator<Item = &'a Arc<Release>>) -> Vec<Diagnostic> {
-    let (mut folders, mut installed, mut faults) = (HashMap::new(), HashMap::new(), Vec::new());
+    let (mut folders, mut installed, mut errors) = (HashMap::new(), HashMap::new(), Vec::new());
     for release in releases {
         let key = Spanned { value: release.key.as_str().into(), span: release.span.clone() };
-        faults.extend(claim_folder(&mut folders, &key).err().into_iter().flat_map(|error| error.0));
+        errors
+            .extend(reserve_folder(&mut folders, &key).err().into_iter().flat_map(|error| error.0));
         let Release { key, name, namespace, span, .. } = &**release;
         if let Some(other) = installed.insert((name, namespace), release) {
             let message = format!(
@@ -76,8 +73,8 @@ pub(crate) fn clashes<'a>(releases: impl Iterator<Item = &'a Arc<Release>>) -> V
                 other.key
             );
             let help = "give one another `name` or `namespace`";
-            faults.push(Diagnostic::error(message).at(span).at(&other.span).help(help));
+            errors.push(Diagnostic::error(message).at(span).at(&other.span).help(help));
         }
     }
-    faults
+    errors
 }

@@ -36,7 +36,7 @@ pub(super) fn patches(
             let documents = file.documents()?;
             let patches = documents.into_iter().map(from_document).collect::<Option<Vec<_>>>();
             patches.filter(|patches| !patches.is_empty()).ok_or_else(|| {
-                item.fault(format!("`{path}` is not a strategic-merge patch"))
+                item.error(format!("`{path}` is not a strategic-merge patch"))
                     .help("each document in it needs `kind` and `metadata.name`")
             })?
         }
@@ -55,15 +55,16 @@ pub(crate) fn patch_size(patch: &Patch) -> usize {
 
 fn known_keys(map: &Datum, known: &[&str], owner: &str) -> Result<()> {
     let unknown = map.entries().filter(|(key, _)| !known.contains(&&**key)).map(|(key, datum)| {
-        datum.fault(format!("{owner} has no key `{key}`")).suggest(&key, known.iter().copied())
+        datum.error(format!("{owner} has no key `{key}`")).suggest(&key, known.iter().copied())
     });
     Error::unless_empty(unknown.collect())
 }
 
 fn inline(patch: &Datum) -> Result<Patch> {
     known_keys(patch, &KEYS, "a patch")?;
-    let part = |key| present(patch, key).map(|it| text(&it, &format!("`{key}`"))).transpose();
-    let group = present(patch, "group").map(|it| it.as_text("`group`").map(|it| it.to_string()));
+    let part = |key| present(patch, key).map(|part| text(&part, &format!("`{key}`"))).transpose();
+    let group =
+        present(patch, "group").map(|group| group.as_text("`group`").map(ToString::to_string));
     let selector = Selector {
         group: group.transpose()?,
         kind: part("kind")?,
@@ -72,8 +73,8 @@ fn inline(patch: &Datum) -> Result<Patch> {
         labels: present(patch, "labels").as_ref().map(labels).transpose()?.unwrap_or_default(),
     };
     if selector.kind.is_none() && selector.name.is_none() && selector.labels.is_empty() {
-        let fault = patch.fault("this patch does not say what it changes");
-        return Err(fault.help("give it `kind` and `name`, or `labels`").into());
+        let error = patch.error("this patch does not say what it changes");
+        return Err(error.help("give it `kind` and `name`, or `labels`").into());
     }
     let action = match (present(patch, "merge"), present(patch, "json")) {
         (Some(merge), None) => {
@@ -82,32 +83,30 @@ fn inline(patch: &Datum) -> Result<Patch> {
         (None, Some(json)) => {
             PatchAction::Json(Error::gather(json.as_list("`json`")?.iter().map(operation))?)
         }
-        _ => return Err(patch.fault("a patch takes exactly one of `merge` and `json`").into()),
+        _ => return Err(patch.error("a patch takes exactly one of `merge` and `json`").into()),
     };
     Ok(Patch { selector, action })
 }
 
 fn labels(labels: &Datum) -> Result<BTreeMap<String, String>> {
     labels.as_map("`labels`")?;
-    labels
-        .entries()
-        .map(|(key, it)| Ok((key.to_string(), it.as_text("a label")?.to_string())))
-        .collect()
+    let label = |key: &str, label: Datum| Ok((key.into(), label.as_text("a label")?.to_string()));
+    labels.entries().map(|(key, value)| label(&key, value)).collect()
 }
 
 fn operation(operation: &Datum) -> Result<Value> {
     operation.as_map("an item of `json`")?;
     known_keys(operation, &["from", "op", "path", "value"], "a JSON patch operation")?;
     let required = |key: &str| {
-        operation.get(key).ok_or_else(|| operation.fault(format!("this operation needs `{key}`")))
+        operation.get(key).ok_or_else(|| operation.error(format!("this operation needs `{key}`")))
     };
     let operand = choose(&required("op")?, "`op`", &OPERATIONS)?;
     for key in ["path"].into_iter().chain(operand) {
         let datum = required(key)?;
         if key != "value" && datum.as_text(&format!("`{key}`"))?.starts_with(|c| c != '/') {
-            let fault =
-                datum.fault(format!("`{key}` must be a JSON pointer such as \"/spec/replicas\""));
-            return Err(fault.into());
+            let error =
+                datum.error(format!("`{key}` must be a JSON pointer such as \"/spec/replicas\""));
+            return Err(error.into());
         }
     }
     Ok(operation.value.clone())

@@ -1,24 +1,26 @@
 //! The fields of a release.
 
-use super::{Fields, flag, helmfile, names, patch, sorted, text};
-use crate::eval::{Datum, check_part};
+use super::{FieldReader, flag, helmfile, names, patch, sorted, text};
+use crate::eval::{Datum, ErrorLog, check_part};
 use crate::{
-    ChartSource, CrdMode, Diagnostic, FieldSources, Map, Origins, Recipe, Release, Result,
-    SourceSet, Span, Spanned, Value,
+    ChartSource, CrdMode, FieldSources, Map, Origins, Recipe, Release, Result, SourceSet, Span,
+    Spanned, Value,
 };
 
+/// The merged fields of one release, before they are checked.
 pub(crate) struct Block<'a> {
     pub key: &'a str,
     pub head: &'a Span,
-    /// No statement was skipped for a fault, so a field that is absent is really missing.
+    /// No statement was skipped for an error, so a field that is absent is really missing.
     pub is_whole: bool,
     pub recipe: &'a Recipe,
     pub origins: &'a Origins,
 }
 
 impl Block<'_> {
-    /// Where a field has a fault, which ends the run, the release holds a stand-in.
-    pub fn release(&self, fields: &mut Fields) -> Release {
+    /// The checked release. Where a field has an error, which ends the run, it holds a stand-in.
+    pub fn release(&self, errors: &mut ErrorLog) -> Release {
+        let fields = &mut FieldReader { map: &self.origins.datum, errors };
         let no_chart =
             || Spanned { value: ChartSource::Manifests(Vec::new()), span: self.head.clone() };
         let values =
@@ -42,9 +44,9 @@ impl Block<'_> {
         Release {
             key: self.key.into(),
             span: self.head.clone(),
-            name: self.name(fields, "name", names::release_fault),
-            namespace: self.name(fields, "namespace", names::namespace_fault),
-            chart: fields.faults.keep(self.chart()).unwrap_or_else(no_chart),
+            name: self.name(fields, "name"),
+            namespace: self.name(fields, "namespace"),
+            chart: fields.errors.keep(self.chart()).unwrap_or_else(no_chart),
             values: values.unwrap_or_else(|| Map::new().into()),
             needs: sorted(fields.each("needs", located_text)),
             after: sorted(fields.each("after", located_text)),
@@ -71,18 +73,15 @@ impl Block<'_> {
         sources
     }
 
-    fn name(
-        &self,
-        fields: &mut Fields,
-        field: &str,
-        fault: fn(&str, &Span) -> Option<Diagnostic>,
-    ) -> String {
+    /// The release's name or namespace, which is its key by default.
+    fn name(&self, fields: &mut FieldReader, field: &str) -> String {
         let Some(name) = fields.read(field, located_text) else {
             let is_default = self.is_whole && super::present(fields.map, field).is_none();
-            fields.faults.extend(fault(self.key, self.head).filter(|_| is_default));
+            let invalid = names::check_helm_name(field, self.key, self.head);
+            fields.errors.extend(invalid.filter(|_| is_default));
             return self.key.into();
         };
-        fields.faults.extend(fault(&name, &name.span));
+        fields.errors.extend(names::check_helm_name(field, &name, &name.span));
         name.value
     }
 }
@@ -94,6 +93,6 @@ fn located_text(datum: &Datum, what: &str) -> Result<Spanned<String>> {
 fn seconds(datum: &Datum, what: &str) -> Result<u32> {
     match datum.value {
         Value::Int(seconds @ 1..=0x7fff_ffff) => Ok(seconds as u32),
-        _ => Err(datum.fault(format!("{what} must be a whole number of seconds above 0")).into()),
+        _ => Err(datum.error(format!("{what} must be a whole number of seconds above 0")).into()),
     }
 }

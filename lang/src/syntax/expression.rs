@@ -57,8 +57,8 @@ impl<'a> Parser<'a> {
         let end = rest.trim_start_matches(|c| is_word_char(c) || ".:/%".contains(c));
         let written = &input[..input.len() - end.len()];
         let refuse = |message: String| {
-            let fault = Diagnostic::error(message).at(&self.span(input, end));
-            Err(fatal(fault.help(format!("quote it: \"{written}\""))))
+            let error = Diagnostic::error(message).at(&self.span(input, end));
+            Err(fatal(error.help(format!("quote it: \"{written}\""))))
         };
         let is_integer = !text.contains(['.', 'e', 'E']);
         let is_exact = text.parse::<i64>().is_ok_and(|n| n.unsigned_abs() <= Value::MAX_EXACT);
@@ -75,10 +75,10 @@ impl<'a> Parser<'a> {
 
     fn call(&self, input: &'a str, name: &str, rest: &'a str) -> Parsed<'a, Expr> {
         let Some(&(_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
-            let fault = Diagnostic::error(format!("unknown function `{name}`"))
+            let error = Diagnostic::error(format!("unknown function `{name}`"))
                 .at(&self.span(input, rest))
                 .note("the functions are `file`, `literal`, `replace` and `yaml`");
-            return Err(fatal(fault.suggest(name, FUNCTIONS.map(|(known, _)| known))));
+            return Err(fatal(error.suggest(name, FUNCTIONS.map(|(known, _)| known))));
         };
         let (rest, argument) = self.nested(rest, || self.required_value(gap(&rest[1..])))?;
         let (rest, _) = self.require(gap(rest), "`)`", char(')'))?;

@@ -40,8 +40,8 @@ pub(super) fn fatal(diagnostic: Diagnostic) -> Err<Rejection> {
 }
 
 pub(super) fn unclosed(what: &str, opening: &Span) -> Err<Rejection> {
-    let fault = Diagnostic::error(format!("this {what} is never closed")).at(opening);
-    Err::Failure(Rejection::Unclosed(Box::new(fault)))
+    let error = Diagnostic::error(format!("this {what} is never closed")).at(opening);
+    Err::Failure(Rejection::Unclosed(Box::new(error)))
 }
 
 /// The parser of one file. Every input is a tail of the file's text, so its length gives its place.
@@ -74,26 +74,26 @@ impl<'a> Parser<'a> {
             }
             (_, Some(c)) => (&input[c.len_utf8()..], format!("`{c}`")),
         };
-        let fault = Diagnostic::error(format!("expected {wanted}, found {found}"))
+        let error = Diagnostic::error(format!("expected {wanted}, found {found}"))
             .at(&self.span(input, rest));
         match input.chars().next() {
             Some('\'' | '“' | '”' | '‘') => {
-                fault.help("strings take straight double quotes: \"text\"")
+                error.help("strings take straight double quotes: \"text\"")
             }
-            Some(':') => fault.help("write `key = value`"),
-            Some('|') => fault.help("there is no `||`: write `name in [a, b]`, or two `when`s"),
-            Some('/') if input.starts_with("//") => fault.help("comments start with `#`"),
+            Some(':') => error.help("write `key = value`"),
+            Some('|') => error.help("there is no `||`: write `name in [a, b]`, or two `when`s"),
+            Some('/') if input.starts_with("//") => error.help("comments start with `#`"),
             Some(c) if c.is_alphabetic() && !c.is_ascii() || c == '/' => {
-                fault.help("quote a key that holds more than ASCII letters, digits, `_` and `-`")
+                error.help("quote a key that holds more than ASCII letters, digits, `_` and `-`")
             }
-            _ => fault,
+            _ => error,
         }
     }
 
     /// The error for a rule that rejected `input`.
     pub fn diagnose(&self, input: &str, rejection: Err<Rejection>) -> Diagnostic {
         match rejection {
-            Err::Failure(Rejection::Fatal(fault) | Rejection::Unclosed(fault)) => *fault,
+            Err::Failure(Rejection::Fatal(error) | Rejection::Unclosed(error)) => *error,
             _ => self.expected(input, "something else"),
         }
     }

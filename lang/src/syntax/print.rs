@@ -12,7 +12,9 @@ pub fn value(value: &Value) -> String {
     let line = inline(value);
     let (brackets, lines): (_, Vec<_>) = match value {
         _ if line.len() <= WIDTH => return line,
-        Value::List(items) => (['[', ']'], items.iter().map(|it| self::value(it) + ",").collect()),
+        Value::List(items) => {
+            (['[', ']'], items.iter().map(|item| self::value(item) + ",").collect())
+        }
         Value::Map(_) => (['{', '}'], entries(value, self::value).collect()),
         _ => return line,
     };

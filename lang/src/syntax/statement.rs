@@ -1,4 +1,4 @@
-//! Parses statements. Which may stand where is checked later, so that all such faults are found.
+//! Parses statements. Which may stand where is checked later, so that all such errors are found.
 
 use std::sync::Arc;
 
@@ -32,14 +32,14 @@ const KEYWORDS: [&str; 12] = [
 impl<'a> Parser<'a> {
     pub(super) fn statements(&self) -> Result<Body> {
         if let Some(at) = self.file.text.find('\r') {
-            let fault = Diagnostic::error("this carriage return has no line feed after it");
+            let error = Diagnostic::error("this carriage return has no line feed after it");
             let span = self.span(&self.file.text[at..], &self.file.text[at..]);
-            return Err(fault.at(&span).help("save the file with LF or CRLF line endings").into());
+            return Err(error.at(&span).help("save the file with LF or CRLF line endings").into());
         }
-        let (mut body, mut faults) = (Vec::new(), Vec::new());
+        let (mut body, mut errors) = (Vec::new(), Vec::new());
         let mut rest = gap(&self.file.text);
-        // After a fault, a `}` may close a block whose start was skipped.
-        while !rest.is_empty() && (faults.is_empty() || !rest.starts_with('}')) {
+        // After an error, a `}` may close a block whose start was skipped.
+        while !rest.is_empty() && (errors.is_empty() || !rest.starts_with('}')) {
             let parsed = self.require(rest, "a statement", |input| self.statement(input));
             let parsed =
                 parsed.and_then(|(after, item)| Ok((self.separator(after, None)?.0, item)));
@@ -51,14 +51,14 @@ impl<'a> Parser<'a> {
                 Err(rejection) => {
                     let is_unclosed =
                         matches!(rejection, nom::Err::Failure(Rejection::Unclosed(_)));
-                    let fault = self.diagnose(rest, rejection);
-                    let tail = &self.file.text[fault.labels[0].0.range.start..];
+                    let error = self.diagnose(rest, rejection);
+                    let tail = &self.file.text[error.labels[0].0.range.start..];
                     rest = if is_unclosed { "" } else { next_unindented_statement(tail) };
-                    faults.push(fault);
+                    errors.push(error);
                 }
             }
         }
-        Error::unless_empty(faults).map(|()| body)
+        Error::unless_empty(errors).map(|()| body)
     }
 
     fn statement(&self, input: &'a str) -> Parsed<'a, Arc<Statement>> {
@@ -110,8 +110,8 @@ impl<'a> Parser<'a> {
             "amend" => self.block(Role::Amend, input),
             "drop" => self.block(Role::Drop, input),
             _ => {
-                let fault = Diagnostic::error(format!("unknown statement `{keyword}`"));
-                Err(fatal(fault.at(&self.span(start, input)).suggest(keyword, KEYWORDS)))
+                let error = Diagnostic::error(format!("unknown statement `{keyword}`"));
+                Err(fatal(error.at(&self.span(start, input)).suggest(keyword, KEYWORDS)))
             }
         }
     }
@@ -138,8 +138,8 @@ impl<'a> Parser<'a> {
     fn import(&self, input: &'a str) -> Parsed<'a, StatementKind> {
         let (rest, path) = self.require(input, "a quoted path", |input| self.string(input))?;
         let Some(text) = path.fixed_text() else {
-            let fault = Diagnostic::error("an import cannot hold `${...}`").at(&path.span);
-            return Err(fatal(fault.help("import every file, and use `when` inside them")));
+            let error = Diagnostic::error("an import cannot hold `${...}`").at(&path.span);
+            return Err(fatal(error.help("import every file, and use `when` inside them")));
         };
         Ok((rest, StatementKind::Import(Spanned { value: text.into(), span: path.span.clone() })))
     }

@@ -37,9 +37,9 @@ impl<'a> Parser<'a> {
             .collect();
         let shared = indents.iter().min_by_key(|indent| indent.len()).unwrap_or(&"");
         if !indents.iter().all(|indent| indent.starts_with(shared)) {
-            let fault = Diagnostic::error("this string is indented with both tabs and spaces");
-            let fault = fault.at(&self.span(start, &start[TRIPLE.len()..]));
-            return Err(fatal(fault.help("indent all its lines with one of them")));
+            let error = Diagnostic::error("this string is indented with both tabs and spaces");
+            let error = error.at(&self.span(start, &start[TRIPLE.len()..]));
+            return Err(fatal(error.help("indent all its lines with one of them")));
         }
         self.parts(start, unindent(inside, shared.len()), TRIPLE, shared.len())
     }
@@ -92,9 +92,9 @@ impl<'a> Parser<'a> {
             };
             let wanted = if value.is_some() { "`}`" } else { "a name" };
             rest.strip_prefix('}').zip(value).ok_or_else(|| {
-                let mut fault = self.expected(rest, wanted);
-                fault.help = vec![r"`${...}` holds a name; for the text `${`, write `\${`".into()];
-                fatal(fault)
+                let mut error = self.expected(rest, wanted);
+                error.help = vec![r"`${...}` holds a name; for the text `${`, write `\${`".into()];
+                fatal(error)
             })
         })
     }

@@ -21,12 +21,13 @@ impl fmt::Display for SyntaxError {
 impl SyntaxError {
     /// The error, pointing at its line in the file that was read.
     pub fn in_file(self, file: &Arc<SourceFile>) -> Error {
-        let fault = Diagnostic::error(self.message).at(&Span::rest_of_line(file, self.offset));
+        let error = Diagnostic::error(self.message).at(&Span::rest_of_line(file, self.offset));
         // Text pasted from a web page has these, and no editor shows them.
-        let pasted = [":\u{a0}", "\n\u{a0}"].into_iter().filter_map(|it| file.text.find(it)).min();
+        let pasted =
+            [":\u{a0}", "\n\u{a0}"].into_iter().filter_map(|sign| file.text.find(sign)).min();
         match pasted.map(|at| Span::rest_of_line(file, at + 1).line()) {
-            Some(line) => fault.help(format!("line {line} has a no-break space; type a plain one")),
-            None => fault,
+            Some(line) => error.help(format!("line {line} has a no-break space; type a plain one")),
+            None => error,
         }
         .into()
     }

@@ -46,3 +46,12 @@ fn each_of_many_targets_gets_its_own_amendment_from_any_thread() {
         );
     }
 }
+
+#[test]
+fn an_error_that_many_targets_meet_is_reported_once_with_their_names() {
+    let targets: String = (100..600).map(|number| format!("target t{number} {{}}\n")).collect();
+    let recipe = format!("release a {{ chart = \"./a\", wait = 1 }}\n{targets}");
+    let error = Project::new(recipe).targets().unwrap_err();
+    let notes: Vec<_> = error.0.iter().map(|diagnostic| diagnostic.notes.join("\n")).collect();
+    assert_eq!(notes, ["in targets t100, t101, t102, t103, t104 and 495 more"]);
+}

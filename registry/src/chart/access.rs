@@ -8,14 +8,14 @@ use crate::Readers;
 /// What decides who may read a local chart.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
-    /// Of the files and folders that Helm loads.
+    /// The readers of the files and folders that Helm loads.
     readers: Readers,
     /// The chart's own path and each link in it. The folders on the way to them count too.
     pub(super) entrances: Vec<PathBuf>,
 }
 
 impl Access {
-    /// Of an archive, or of a folder before its entries are added.
+    /// The access to an archive, or to a folder before its entries are added.
     pub(crate) fn at(path: &Path) -> Self {
         Self { readers: Readers::Everyone, entrances: vec![path.into()] }
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 /// Helm drops one of these from the start of every file.
 pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-/// By path within the chart, such as `templates/service.yaml`.
+/// Contents by path within the chart, such as `templates/service.yaml`.
 pub type ChartFiles = BTreeMap<String, Arc<[u8]>>;
 
-/// `.helmignore` is already applied, and packed subcharts are unpacked into folders under `charts/`.
+/// A chart's files, with `.helmignore` applied and packed subcharts unpacked under `charts/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Chart {
     pub files: ChartFiles,

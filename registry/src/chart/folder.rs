@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tierup_base::paths;
-use tierup_cache::{Digest, Stamp};
+use tierup_cache::Stamp;
 use tierup_lang::{Diagnostic, Result};
 
 use super::ignore::Rules;
@@ -20,7 +20,8 @@ pub struct Listing {
     pub access: Access,
     folder: PathBuf,
     paths: Vec<String>,
-    stamp: Stamp,
+    /// The cache key of the files, which changes whenever what `read` gives could.
+    pub stamp: Stamp,
     budget: Budget,
     is_checkout: bool,
 }
@@ -51,11 +52,6 @@ impl Listing {
         let mut walk = Walk { listing, rules, boundary, parents: Vec::new() };
         walk.enter("", &fs_err::metadata(folder)?)?;
         Ok(walk.listing)
-    }
-
-    /// Changes whenever what `read` gives could.
-    pub fn stamp(&self) -> Option<Digest> {
-        self.stamp.finish()
     }
 
     /// The subcharts that are folders rather than archives, each as `charts/NAME/`.
@@ -138,7 +134,7 @@ pub fn would_load(folder: &Path, inner: &Path) -> Result<bool> {
     let inner = paths::whole(inner)?;
     let Ok(inner) = inner.strip_prefix(paths::whole(folder)?) else { return Ok(false) };
     let rules = read_rules(folder, None)?;
-    let mut folders = inner.ancestors().filter(|it| *it != Path::new(""));
+    let mut folders = inner.ancestors().filter(|folder| *folder != Path::new(""));
     Ok(!folders.any(|folder| rules.ignore(&folder.to_string_lossy(), true)))
 }
 

@@ -34,7 +34,7 @@ impl Rules {
         rules.map(parse).collect::<Result<_, _>>().map(Self)
     }
 
-    /// A rule with `!` brings nothing back: it ignores everything that it does not match.
+    /// Whether `path` is left out. A rule with `!` brings nothing back: it ignores what it misses.
     pub fn ignore(&self, path: &str, is_folder: bool) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
         self.0.iter().any(|rule| {

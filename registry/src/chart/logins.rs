@@ -14,12 +14,12 @@ impl Chart {
     pub(crate) fn refuse_logins(&self) -> Result<()> {
         for (path, bytes) in self.files.iter().filter(|(path, _)| lists_dependencies(path)) {
             let parsed = self.parse(path).ok().flatten().unwrap_or_default().dependencies;
-            let parsed = parsed.iter().filter_map(|it| it.repository.as_deref());
+            let parsed = parsed.iter().filter_map(|entry| entry.repository.as_deref());
             let text = String::from_utf8_lossy(bytes);
             let what = format!("a `repository` in `{path}`");
-            let explain = |fault: Diagnostic| match path.contains('/') {
-                true => fault.note("a packed subchart must then be packed again"),
-                false => fault,
+            let explain = |error: Diagnostic| match path.contains('/') {
+                true => error.note("a packed subchart must then be packed again"),
+                false => error,
             };
             for url in parsed.chain(written_repositories(&text)) {
                 RemoteChart::refuse_login(url, &what).map_err(|error| error.map(explain))?;
@@ -37,6 +37,6 @@ fn lists_dependencies(path: &str) -> bool {
 fn written_repositories(text: &str) -> impl Iterator<Item = &str> {
     let is_boundary = |c: char| c.is_whitespace() || "\"',}".contains(c);
     let words = text.split("repository:").skip(1);
-    let words = words.filter_map(move |rest| rest.split(is_boundary).find(|it| !it.is_empty()));
+    let words = words.filter_map(move |rest| rest.split(is_boundary).find(|word| !word.is_empty()));
     words.filter(|word| word.contains("://"))
 }

@@ -8,7 +8,7 @@ use tierup_lang::{Diagnostic, Result};
 
 use super::Chart;
 
-/// An absent field is empty.
+/// What tierup reads of a `Chart.yaml`. An absent field is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata {
     /// Safe in a file name.
@@ -31,7 +31,7 @@ impl Chart {
         self.metadata_in("")
     }
 
-    /// Of the subchart in `folder`, written as `charts/NAME/`.
+    /// The metadata of the subchart in `folder`, written as `charts/NAME/`.
     pub fn metadata_in(&self, folder: &str) -> Result<Metadata> {
         let path = format!("{folder}Chart.yaml");
         let mut metadata = self.parse(&path)?.ok_or_else(|| {
@@ -64,18 +64,18 @@ impl Chart {
     pub(super) fn parse(&self, path: &str) -> Result<Option<Metadata>> {
         let Some(bytes) = self.files.get(path) else { return Ok(None) };
         let first_document = serde_yaml::Deserializer::from_slice(bytes).next();
-        first_document.map(|yaml| yaml.deserialize_map(Fields)).transpose().map_err(|error| {
-            Diagnostic::error(format!("cannot read `{path}`: {error}"))
-                .help("`helm lint` checks a chart's files")
-                .into()
+        let metadata = first_document.map(|yaml| yaml.deserialize_map(MetadataReader));
+        metadata.transpose().map_err(|error| {
+            let remedy = "`helm lint` checks a chart's files";
+            Diagnostic::error(format!("cannot read `{path}`: {error}")).help(remedy).into()
         })
     }
 }
 
-/// A derived reader would refuse a repeated key, of which Helm takes the last.
-struct Fields;
+/// Reads `Metadata`. A derived reader would refuse a repeated key, of which Helm takes the last.
+struct MetadataReader;
 
-impl<'de> Visitor<'de> for Fields {
+impl<'de> Visitor<'de> for MetadataReader {
     type Value = Metadata;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

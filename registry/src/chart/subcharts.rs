@@ -44,7 +44,7 @@ pub fn unfold(files: ChartFiles, budget: &mut Budget, depth: usize) -> Result<Ch
     }
     chart.metadata()?;
     let within = |entry: &str, result: Result<Chart>| {
-        result.map_err(|error| error.map(|fault| fault.note(format!("in `charts/{entry}`"))))
+        result.map_err(|error| error.map(|each| each.note(format!("in `charts/{entry}`"))))
     };
     for (folder, files) in folders {
         chart.put(&folder, &within(&folder, unfold(files, budget, depth + 1))?);
@@ -82,7 +82,7 @@ impl Chart {
         }
     }
 
-    /// The direct ones.
+    /// The subcharts directly under `charts/`.
     pub(crate) fn subcharts(&self) -> Result<Vec<Subchart>> {
         let read = |folder: &str| {
             let Metadata { name, version, .. } = self.metadata_in(folder)?;

@@ -14,9 +14,9 @@ const STREAM_BYTES: u64 = CHART_BYTES + ENTRIES * 2048;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// The content of consecutive gzip members. Padding after the last is ignored, as Helm ignores it.
-struct Members<'a>(GzDecoder<&'a [u8]>);
+struct GzipStream<'a>(GzDecoder<&'a [u8]>);
 
-impl Read for Members<'_> {
+impl Read for GzipStream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.0.read(buffer)?;
@@ -30,7 +30,7 @@ impl Read for Members<'_> {
 }
 
 pub fn files(archive: &[u8], budget: &mut Budget) -> Result<ChartFiles> {
-    let mut tar = tar::Archive::new(Members(GzDecoder::new(archive)).take(STREAM_BYTES));
+    let mut tar = tar::Archive::new(GzipStream(GzDecoder::new(archive)).take(STREAM_BYTES));
     let mut files = ChartFiles::new();
     let mut bytes = Vec::new();
     for entry in tar.entries().map_err(damaged)? {

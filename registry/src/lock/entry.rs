@@ -5,9 +5,9 @@ use std::fmt;
 
 use crate::checksum::{Checksum, is_hex};
 
-/// `version` is `*` and `rev` is `HEAD` where the recipe gives none.
+/// A request for a chart, as the lock spells it. An absent `version` is `*`, and `rev` is `HEAD`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Request {
+pub enum LockKey {
     Git {
         url: String,
         path: String,
@@ -46,7 +46,7 @@ impl Commit {
     }
 }
 
-impl Request {
+impl LockKey {
     /// The chart's name, as far as the request shows it.
     pub fn name(&self) -> &str {
         match self {
@@ -69,7 +69,7 @@ impl Request {
     }
 }
 
-/// Without a tag or a digest.
+/// The last part of a path, without a tag or a digest.
 fn last_part(path: &str) -> &str {
     path.rsplit('/').next().and_then(|name| name.split([':', '@']).next()).unwrap_or(path)
 }
@@ -82,7 +82,7 @@ impl Pin {
         version
     }
 
-    /// Of the archive.
+    /// The archive's digest. A commit has none.
     pub fn digest(&self) -> Option<&Checksum> {
         match self {
             Self::Git { .. } => None,
@@ -102,7 +102,7 @@ impl Pin {
     }
 }
 
-impl fmt::Display for Request {
+impl fmt::Display for LockKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Git { url, path, rev } => write!(f, "`{path}` at `{rev}` of {url}"),
@@ -112,4 +112,4 @@ impl fmt::Display for Request {
     }
 }
 
-pub(crate) type Pins = BTreeMap<Request, Pin>;
+pub(crate) type Pins = BTreeMap<LockKey, Pin>;

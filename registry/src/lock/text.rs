@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tierup_lang::{Diagnostic, Result, SourceFile, Span};
 use toml::de::{DeTable, DeValue};
 
-use super::{Commit, Pin, Pins, Request};
+use super::{Commit, LockKey, Pin, Pins};
 use crate::checksum::Checksum;
 
 const FORMAT: u64 = 1;
@@ -21,13 +21,13 @@ pub fn print(pins: &Pins) -> String {
     format!("{HEADING}\nformat = {FORMAT}\n{entries}")
 }
 
-pub fn print_entry(request: &Request, pin: &Pin) -> String {
+pub fn print_entry(request: &LockKey, pin: &Pin) -> String {
     // A JSON string is a TOML string, but for DEL.
     let quote = |text: &str| serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f");
     let (kind, parts) = match request {
-        Request::Git { url, path, rev } => ("git", vec![url, path, rev]),
-        Request::Oci { reference, version } => ("oci", vec![reference, version]),
-        Request::Repository { url, name, version } => ("repo", vec![url, name, version]),
+        LockKey::Git { url, path, rev } => ("git", vec![url, path, rev]),
+        LockKey::Oci { reference, version } => ("oci", vec![reference, version]),
+        LockKey::Repository { url, name, version } => ("repo", vec![url, name, version]),
     };
     let parts: Vec<_> = parts.into_iter().map(|part| quote(part)).collect();
     let mut text = format!("\n[{kind}.{}]\n", parts.join("."));
@@ -53,7 +53,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Pins> {
         }
         Ok(pins)
     };
-    read().map_err(|fault: Diagnostic| fault.without_logins().into())
+    read().map_err(|error: Diagnostic| error.without_logins().into())
 }
 
 /// The text before the first header, or one header and its keys. Each is parsed alone, because a
@@ -119,7 +119,7 @@ impl Section {
                 self.entries(&path, inner, pins)?;
                 continue;
             };
-            let keys = Fields { section: self, head: key.span(), unused: inner.clone() };
+            let keys = EntryKeys { section: self, head: key.span(), unused: inner.clone() };
             let pin = keys.pin(&request)?;
             if pins.insert(request, pin.clone()).is_some_and(|earlier| earlier != pin) {
                 return Err(self.damaged(key.span(), "this request is pinned twice, differently"));
@@ -143,26 +143,26 @@ impl Section {
 }
 
 /// The keys of one entry.
-struct Fields<'a> {
+struct EntryKeys<'a> {
     section: &'a Section,
     head: Range<usize>,
     unused: DeTable<'a>,
 }
 
-impl Fields<'_> {
-    fn pin(mut self, request: &Request) -> Result<Pin, Diagnostic> {
+impl EntryKeys<'_> {
+    fn pin(mut self, request: &LockKey) -> Result<Pin, Diagnostic> {
         let text = |text: &str| Some(text.to_owned());
         let version = self.take("version", text)?;
         let pin = match request {
-            Request::Git { .. } => {
+            LockKey::Git { .. } => {
                 Pin::Git { version, commit: self.take("commit", Commit::parse)? }
             }
-            Request::Oci { .. } => Pin::Oci {
+            LockKey::Oci { .. } => Pin::Oci {
                 version,
                 manifest: self.take("manifest", Checksum::parse)?,
                 digest: self.take("digest", Checksum::parse)?,
             },
-            Request::Repository { .. } => Pin::Repository {
+            LockKey::Repository { .. } => Pin::Repository {
                 version,
                 url: self.take("url", text)?,
                 digest: self.take("digest", Checksum::parse)?,
@@ -183,17 +183,17 @@ impl Fields<'_> {
     }
 }
 
-/// `None` while `path` is too short for one.
-fn request(path: &[&str]) -> Option<Request> {
+/// The request that the keys of a header spell. `None` while they are too few.
+fn request(path: &[&str]) -> Option<LockKey> {
     Some(match *path {
         ["git", url, path, rev] => {
-            Request::Git { url: url.into(), path: path.into(), rev: rev.into() }
+            LockKey::Git { url: url.into(), path: path.into(), rev: rev.into() }
         }
         ["oci", reference, version] => {
-            Request::Oci { reference: reference.into(), version: version.into() }
+            LockKey::Oci { reference: reference.into(), version: version.into() }
         }
         ["repo", url, name, version] => {
-            Request::Repository { url: url.into(), name: name.into(), version: version.into() }
+            LockKey::Repository { url: url.into(), name: name.into(), version: version.into() }
         }
         _ => return None,
     })

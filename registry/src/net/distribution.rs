@@ -12,7 +12,7 @@ use ureq::http::{StatusCode, header};
 use url::Url;
 
 use super::challenge::Challenge;
-use super::http::{Access, Http, Reply, Request};
+use super::http::{Credentials, Fetch, Http, Reply};
 use super::is_loopback;
 use super::registry_logins::{self, Login};
 use crate::checksum::Checksum;
@@ -88,7 +88,7 @@ impl Client<'_> {
         Err(Diagnostic::error(cause).help("give an exact version").into())
     }
 
-    /// `None` when there is no such tag or digest.
+    /// Fetches a manifest. `None` when there is no such tag or digest.
     pub fn manifest(&self, reference: &str) -> Result<Option<Reply>> {
         let url = self.url(&format!("manifests/{reference}"))?;
         let reply = self.get(&url, MANIFEST_TYPES, JSON_LIMIT_IN_MIB)?;
@@ -126,12 +126,12 @@ impl Client<'_> {
     fn get(&self, url: &Url, accept: &str, limit_in_mib: u64) -> Result<Reply> {
         let home = self.root()?.origin();
         let send = |grant: Option<Authorization>| {
-            let access = |target: &Url| Access {
+            let access = |target: &Url| Credentials {
                 authorization: grant.clone().filter(|_| target.origin() == home),
-                ..Access::default()
+                ..Credentials::default()
             };
-            let request = Request::new(url, limit_in_mib);
-            self.http.send(Request { accept, access: &access, secure: true, ..request })
+            let request = Fetch::new(url, limit_in_mib);
+            self.http.send(Fetch { accept, access: &access, secure: true, ..request })
         };
         let earlier = hold(&self.sessions.grants).get(self.repository).cloned();
         let reply = send(earlier.clone())?;
@@ -147,7 +147,7 @@ impl Client<'_> {
         }
     }
 
-    /// A login that cannot be read does not stand in the way of a public chart.
+    /// The grant that meets a challenge. A login that cannot be read does not bar a public chart.
     fn answer(&self, challenge: Challenge) -> Result<Option<Authorization>> {
         match (challenge, self.login().unwrap_or_default()) {
             (_, Some(Login::AccessToken(grant)))
@@ -183,12 +183,12 @@ impl Client<'_> {
         };
         let access = |target: &Url| match &login {
             Some(Login::Password(password)) if target.origin() == realm.origin() => {
-                Access { authorization: Some(password.clone()), ..Access::default() }
+                Credentials { authorization: Some(password.clone()), ..Credentials::default() }
             }
-            _ => Access::default(),
+            _ => Credentials::default(),
         };
-        let request = Request { access: &access, ..Request::new(&realm, JSON_LIMIT_IN_MIB) };
-        let reply = self.http.send(Request { form: form.as_deref(), secure: true, ..request })?;
+        let request = Fetch { access: &access, ..Fetch::new(&realm, JSON_LIMIT_IN_MIB) };
+        let reply = self.http.send(Fetch { form: form.as_deref(), secure: true, ..request })?;
         let Token { token, access_token } = json(&self.expect(reply)?)?;
         let token = [token, access_token].into_iter().flatten().find(|token| !token.is_empty());
         Ok(token.map(|token| Authorization::bearer(&token)))
@@ -211,20 +211,20 @@ impl Client<'_> {
         }
         let refused =
             |cause: &str| Diagnostic::error(format!("the registry {host} {cause} `{name}`"));
-        let fault = match self.login() {
+        let error = match self.login() {
             Ok(Some(_)) => refused("refused the stored login for"),
             Ok(None) => refused("wants a login for"),
             Err(error) => (error.0.into_iter())
-                .fold(refused("wants a login for"), |fault, why| fault.note(why.message)),
+                .fold(refused("wants a login for"), |error, why| error.note(why.message)),
         };
-        Err(fault
+        Err(error
             .note(format!("{} answered {}", public(&reply.url), reply.status))
             .help(format!("check the chart's name, and run `helm registry login {host}`"))
             .into())
     }
 }
 
-/// The parser's message is left out, since the reply may hold a token.
+/// Parses a reply. The parser's message is left out, since the reply may hold a token.
 pub fn json<T: DeserializeOwned>(reply: &Reply) -> Result<T> {
     serde_json::from_slice(&reply.body).map_err(|_| {
         Diagnostic::error(format!("{} did not answer as an OCI registry does", public(&reply.url)))

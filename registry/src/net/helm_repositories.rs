@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tierup_lang::{Diagnostic, Result};
 use url::Url;
 
-use super::http::Access;
+use super::http::Credentials;
 use super::tls::Tls;
 use crate::environment::{Environment, read_logins};
 use crate::secrecy::Authorization;
@@ -50,12 +50,12 @@ impl HelmRepositories {
 
     /// For a request to `target` that is made on behalf of `repository`. A login or a client
     /// certificate goes only to the scheme, host and port that it was recorded for.
-    pub fn access(&self, repository: &Url, target: &Url) -> Access {
+    pub fn access(&self, repository: &Url, target: &Url) -> Credentials {
         let home = self.covering(repository);
         let at_home = home.as_ref().filter(|(url, _)| url.origin() == target.origin()).cloned();
         let own = at_home.or_else(|| self.covering(target));
         let file = |path: &str| Some(PathBuf::from(path)).filter(|_| !path.is_empty());
-        let mut access = Access::default();
+        let mut access = Credentials::default();
         if let Some((_, entry)) = own.as_ref().or(home.as_ref()) {
             let (authorities, unverified) = (file(&entry.ca_file), entry.unverified);
             access.tls = Tls { authorities, unverified, certificate_and_key: None };
@@ -83,7 +83,7 @@ impl HelmRepositories {
 }
 
 impl Entry {
-    /// `helm repo add` also takes a login inside the URL.
+    /// The recorded login, which `helm repo add` also takes inside the URL.
     fn login(&self, url: &Url) -> Option<Authorization> {
         let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
         let (username, password) = match self.username.as_str() {

@@ -32,8 +32,9 @@ pub struct Http {
     agents: Memo<(Tls, Option<String>), Result<Agent>>,
 }
 
+/// An HTTP request, and the limits on it.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct Fetch<'a> {
     pub url: &'a Url,
     pub accept: &'a str,
     /// Makes it a POST, which follows no redirect.
@@ -43,12 +44,12 @@ pub struct Request<'a> {
     /// Refuses plain HTTP beyond this machine.
     pub secure: bool,
     pub limit_in_mib: u64,
-    pub access: &'a dyn Fn(&Url) -> Access,
+    pub access: &'a dyn Fn(&Url) -> Credentials,
 }
 
 /// What one host gets.
 #[derive(Default)]
-pub struct Access {
+pub struct Credentials {
     pub authorization: Option<Authorization>,
     pub tls: Tls,
 }
@@ -72,10 +73,11 @@ enum Failure {
     Lasting(tierup_lang::Error),
 }
 
-impl<'a> Request<'a> {
+impl<'a> Fetch<'a> {
     /// A GET without credentials.
     pub fn new(url: &'a Url, limit_in_mib: u64) -> Self {
-        let (form, compressed, secure, access) = (None, false, false, &|_: &Url| Access::default());
+        let (form, compressed, secure, access) =
+            (None, false, false, &|_: &Url| Credentials::default());
         Self { url, accept: "*/*", form, compressed, secure, limit_in_mib, access }
     }
 }
@@ -85,7 +87,7 @@ impl Http {
         Self { environment, agents: Memo::default() }
     }
 
-    pub fn send(&self, request: Request) -> Result<Reply> {
+    pub fn send(&self, request: Fetch) -> Result<Reply> {
         let mut attempt = 1;
         loop {
             let (cause, retry_after) = match self.follow(request) {
@@ -93,15 +95,15 @@ impl Http {
                 Err(Failure::Lasting(error)) => return Err(error),
                 Err(Failure::Passing { cause, retry_after }) => (cause, retry_after),
             };
-            let fault = cannot_fetch(request.url, &cause);
+            let error = cannot_fetch(request.url, &cause);
             let pause = retry_after.unwrap_or_default().max(FIRST_PAUSE * (1 << (attempt - 1)));
             if pause > LONGEST_PAUSE {
                 let remedy = format!("it asks for a wait of {} s: try again then", pause.as_secs());
-                return Err(fault.help(remedy).into());
+                return Err(error.help(remedy).into());
             }
             if attempt == ATTEMPTS {
                 let remedy = "check the address, the network and any proxy, or try again later";
-                return Err(fault.note(format!("tried {ATTEMPTS} times")).help(remedy).into());
+                return Err(error.note(format!("tried {ATTEMPTS} times")).help(remedy).into());
             }
             thread::sleep(pause);
             attempt += 1;
@@ -110,14 +112,14 @@ impl Http {
 
     /// Whether the server at `url` speaks plain HTTP. One that wants TLS hangs up or answers 400.
     pub fn answers_in_plain(&self, url: &Url) -> bool {
-        let reply = self.exchange(Request::new(url, 1));
+        let reply = self.exchange(Fetch::new(url, 1));
         reply.is_ok_and(|reply| reply.status != StatusCode::BAD_REQUEST)
     }
 
-    fn follow(&self, request: Request) -> Result<Reply, Failure> {
+    fn follow(&self, request: Fetch) -> Result<Reply, Failure> {
         let mut url = request.url.clone();
         for _ in 0..=REDIRECTS {
-            let reply = self.exchange(Request { url: &url, ..request })?;
+            let reply = self.exchange(Fetch { url: &url, ..request })?;
             if [408, 429, 500, 502, 503, 504].contains(&reply.status.as_u16()) {
                 let cause = format!("the server answered {}", reply.status);
                 return Err(Failure::Passing { cause, retry_after: reply.retry_after() });
@@ -132,14 +134,14 @@ impl Http {
         Err(lasting(request.url, &cause, "check the address"))
     }
 
-    fn exchange(&self, request: Request) -> Result<Reply, Failure> {
+    fn exchange(&self, request: Fetch) -> Result<Reply, Failure> {
         let url = request.url;
         let allows_plain = !request.secure || is_loopback(url);
         if !(url.scheme() == "https" || url.scheme() == "http" && allows_plain) {
             let cause = format!("`{}://` is not allowed here", url.scheme());
             return Err(lasting(url, &cause, "serve it over HTTPS"));
         }
-        let Access { authorization, tls } = (request.access)(url);
+        let Credentials { authorization, tls } = (request.access)(url);
         let agent = self.agent(tls, url).map_err(Failure::Lasting)?;
         let headers = [
             Some((header::ACCEPT, request.accept)),
@@ -167,7 +169,8 @@ impl Http {
         }
         let limit = request.limit_in_mib << 20;
         let read = stream.take(limit + 1).read_to_end(&mut reply.body);
-        if reply.status.is_success() && read.map_err(|e| classify(url, e.into()))? as u64 > limit {
+        let length = read.map_err(|error| classify(url, error.into()));
+        if reply.status.is_success() && length? as u64 > limit {
             let cause = format!("it is over the limit of {} MiB", request.limit_in_mib);
             return Err(lasting(url, &cause, "check the address"));
         }

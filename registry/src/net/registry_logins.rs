@@ -65,7 +65,7 @@ pub fn find(environment: &Environment, host: &str) -> Result<Option<Login>> {
     Ok(None)
 }
 
-/// Older tools wrote a URL where newer ones write the host.
+/// The host that a key of `auths` names. Older tools wrote a URL where newer ones write the host.
 fn server_name(key: &str) -> &str {
     let without_scheme = key.split_once("://").map_or(key, |(_, rest)| rest);
     let host = without_scheme.split('/').next().unwrap_or_default();
@@ -92,7 +92,7 @@ impl Stored {
     }
 }
 
-/// Nothing that the helper prints is shown, since it may be the secret.
+/// Runs a Docker credential helper. Nothing that it prints is shown, since it may be the secret.
 fn ask_helper(environment: &Environment, helper: &str, server: &str) -> Result<Option<Login>> {
     let program = format!("docker-credential-{helper}");
     let failed = |cause: &str| Diagnostic::error(format!("`{program} get` failed: {cause}"));

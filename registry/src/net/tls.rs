@@ -9,7 +9,7 @@ use rustls::sign::CertifiedKey;
 use tierup_lang::{Diagnostic, Result};
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
-/// By default, the system's certificates.
+/// The TLS settings for one host. By default it trusts the system's certificates.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Tls {
     pub authorities: Option<PathBuf>,

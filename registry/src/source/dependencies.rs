@@ -8,7 +8,7 @@ use tierup_lang::{Diagnostic, Result};
 
 use super::request;
 use crate::chart::Subchart;
-use crate::lock::Request;
+use crate::lock::LockKey;
 use crate::secrecy::refuse_login;
 use crate::{Access, Chart, Dependency, ResolvedChart, version};
 
@@ -24,7 +24,8 @@ pub(super) fn declared(chart: &Chart) -> Result<Vec<Need>> {
     let dependencies = chart.metadata()?.dependencies;
     let locked = if dependencies.is_empty() { Vec::new() } else { chart.locked_dependencies()? };
     // Two aliases of one chart are told apart by their position.
-    let need = |(position, it)| Need::new(it, locked.iter().skip(position).take(1).chain(&locked));
+    let need =
+        |(position, entry)| Need::new(entry, locked.iter().skip(position).take(1).chain(&locked));
     Ok(dependencies.iter().enumerate().map(need).collect())
 }
 
@@ -35,11 +36,10 @@ pub(super) fn unvendored(chart: &Chart) -> Result<Vec<Need>> {
     let is_spare = |subchart| !declared.iter().any(|need| need.is_met_by(subchart));
     let mut needs = Vec::new();
     for need in &declared {
-        let serves = |it| need.is_met_by(it) || it.name == need.name && is_spare(it);
+        let serves = |chart| need.is_met_by(chart) || chart.name == need.name && is_spare(chart);
         if !subcharts.iter().any(serves) && !needs.contains(need) {
             // It is about to be cached.
-            refuse_login(&need.repository)
-                .map_err(|error| error.map(|fault| need.explain(fault)))?;
+            refuse_login(&need.repository).map_err(|error| error.map(|each| need.explain(each)))?;
             needs.push(need.clone());
         }
     }
@@ -71,7 +71,7 @@ impl Need {
         !self.repository.is_empty()
     }
 
-    /// Without a repository there is no other version to be had, so any will do.
+    /// Whether a subchart serves. Without a repository no other version can be had, so any will do.
     pub(super) fn is_met_by(&self, subchart: &Subchart) -> bool {
         subchart.name == self.name && (!self.has_repository() || self.allows(&subchart.version))
     }
@@ -86,11 +86,11 @@ impl Need {
     }
 
     /// What the lock is asked for a dependency that is not in a folder.
-    pub fn request(&self) -> Result<Request> {
+    pub fn request(&self) -> Result<LockKey> {
         let Self { name, version, repository } = self;
         if let Some(alias) = self.alias() {
             let (url, name, version) = (format!("@{alias}"), name.clone(), version.clone());
-            Ok(Request::Repository { url, name, version })
+            Ok(LockKey::Repository { url, name, version })
         } else if !self.has_repository() {
             Err(Diagnostic::error(format!("`{name}` is not in `charts/`, and has no `repository`"))
                 .help("put it there, or say in `Chart.yaml` where it comes from")
@@ -100,7 +100,7 @@ impl Need {
         }
     }
 
-    /// Helm would fail on another name, and would not apply an alias to another version.
+    /// Checks what was found. Helm fails on another name, and applies no alias to another version.
     pub fn check(&self, chart: &ResolvedChart) -> Result<()> {
         if chart.name == self.name && (self.folder().is_none() || self.allows(&chart.version)) {
             return Ok(());
@@ -112,8 +112,8 @@ impl Need {
             .into())
     }
 
-    pub fn explain(&self, fault: Diagnostic) -> Diagnostic {
-        fault.note(format!("in the dependency `{}`", self.name))
+    pub fn explain(&self, error: Diagnostic) -> Diagnostic {
+        error.note(format!("in the dependency `{}`", self.name))
     }
 }
 
@@ -143,5 +143,7 @@ pub fn join(
     };
     let mut content = None;
     let digest = cache.remember(&key, || read().map(|chart| content.insert(chart).digest()))?;
-    Ok(ResolvedChart::lazy(name, version, digest, read).holding(content).with_access(access))
+    let mut chart = ResolvedChart::lazy(name, version, digest, read).holding(content);
+    chart.access = access;
+    Ok(chart)
 }

@@ -80,7 +80,8 @@ impl Snapshot {
 fn pack(root: &Path, path: &str) -> Result<Vec<u8>> {
     let chart = root.join(path);
     keep_within(Some(root), &chart, path)?;
-    let is_empty = |it: &&Path| root.join(it).read_dir().is_ok_and(|mut it| it.next().is_none());
+    let is_empty =
+        |at: &&Path| root.join(at).read_dir().is_ok_and(|mut list| list.next().is_none());
     if let Some(folder) = Path::new(path).ancestors().find(is_empty) {
         Err(checked_out::submodule(&folder.to_string_lossy()).into())
     } else if chart.is_dir() {
@@ -108,7 +109,7 @@ fn checkout(remote: &Remote, address: &str, rev: &str) -> Result<Arc<Checkout>> 
     })
 }
 
-/// As git tells them apart: a URL, or `host:path`, has a colon before any slash.
+/// Whether git takes this for a folder. A URL, or `host:path`, has a colon before any slash.
 pub fn is_path(url: &str) -> bool {
     !url.split('/').next().unwrap_or_default().contains(':')
 }

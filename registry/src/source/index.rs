@@ -4,34 +4,30 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde::Deserialize;
 
 #[derive(Debug, PartialEq, Deserialize)]
-pub struct Index {
-    entries: Option<BTreeMap<String, Option<Vec<Option<Entry>>>>>,
+pub struct RepoIndex {
+    entries: Option<Charts>,
 }
 
+/// The entries of each chart. An index may hold `null` at any level.
+type Charts = BTreeMap<String, Option<Vec<Option<Entry>>>>;
+
 #[derive(Debug, Default, PartialEq, Deserialize)]
-pub struct Entry {
+struct Entry {
     version: Option<String>,
     urls: Option<Vec<String>>,
     digest: Option<String>,
 }
 
-/// A version that can be downloaded.
-pub struct Offer<'a> {
-    pub version: &'a str,
-    pub url: &'a str,
-    pub digest: Option<&'a str>,
-}
-
-impl Index {
+impl RepoIndex {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = String::from_utf8_lossy(bytes);
         let text = text.trim_start_matches('\u{feff}');
         // The general reader takes what the quick ones do not, such as aliases, and words errors.
-        let quick = || serde_json::from_str(text).ok().or_else(|| Events::of(&slim(text)).index());
+        let quick = || serde_json::from_str(text).ok().or_else(|| from_events(&slim(text)));
         let index = quick().map_or_else(|| serde_yaml::from_str(text), Ok);
         match index {
             Ok(Self { entries: None }) => Err("it has no `entries`".into()),
@@ -43,16 +39,13 @@ impl Index {
         self.entries.iter().flat_map(BTreeMap::keys).map(String::as_str)
     }
 
-    pub fn offers(&self, name: &str) -> Option<Vec<Offer<'_>>> {
+    /// The versions of a chart that can be downloaded, each with its URL and its digest.
+    pub fn offers(&self, name: &str) -> Option<Vec<(&str, &String, Option<&str>)>> {
         let entries = self.entries.as_ref()?.get(name)?.iter().flatten().flatten();
-        Some(entries.filter_map(Entry::offer).collect())
-    }
-}
-
-impl Entry {
-    fn offer(&self) -> Option<Offer<'_>> {
-        let (version, url) = (self.version.as_ref()?, self.urls.as_ref()?.first()?);
-        Some(Offer { version, url, digest: self.digest.as_deref() })
+        let offers = entries.filter_map(|Entry { version, urls, digest }| {
+            Some((version.as_deref()?, urls.as_ref()?.first()?, digest.as_deref()))
+        });
+        Some(offers.collect())
     }
 }
 
@@ -93,102 +86,60 @@ fn is_needed(key: &str) -> bool {
     ["version", "urls", "digest"].contains(&key)
 }
 
-/// Each method gives `None` for anything but the shape that `helm repo index` writes.
-struct Events<'a>(Parser<'a, StrInput<'a>>);
-
-impl<'a> Events<'a> {
-    fn of(text: &'a str) -> Self {
-        Self(Parser::new_from_str(text))
-    }
-
-    fn index(mut self) -> Option<Index> {
-        let (_stream, _document, start) = (self.next()?, self.next()?, self.next()?);
-        let mut entries = BTreeMap::new();
-        self.map(start, |events, key, value| match key {
-            "entries" => events.map(value, |events, name, versions| {
-                let versions =
-                    events.list(versions, |events, item| events.entry(item).map(Some))?;
-                entries.insert(name.to_owned(), Some(versions));
-                Some(())
-            }),
-            _ => events.skip(value),
-        })?;
-        (!entries.is_empty()).then_some(Index { entries: Some(entries) })
-    }
-
-    fn entry(&mut self, start: Event<'a>) -> Option<Entry> {
-        let mut entry = Entry::default();
-        let owned = |event| text(event).map(|text| text.as_ref().to_owned());
-        self.map(start, |events, key, value| {
-            match key {
-                "version" => entry.version = Some(owned(value)?),
-                "digest" => entry.digest = Some(owned(value)?),
-                "urls" => entry.urls = Some(events.list(value, |_, url| owned(url))?),
-                _ => events.skip(value)?,
+/// Reads an index without holding its events. `None` for any shape but that of `helm repo index`.
+fn from_events(text: &str) -> Option<RepoIndex> {
+    // The way to the present node: for each open map its present key, and `None` for each list.
+    let mut path: Vec<Option<Cow<str>>> = Vec::new();
+    let (mut charts, mut is_key) = (Charts::new(), false);
+    for event in Parser::new_from_str(text) {
+        match event.ok()?.0 {
+            Event::StreamStart | Event::DocumentStart(..) => continue,
+            Event::DocumentEnd | Event::StreamEnd => break,
+            Event::MappingEnd | Event::SequenceEnd => _ = path.pop(),
+            Event::Scalar(key, ..) if is_key => {
+                (*path.last_mut()?, is_key) = (Some(key), false);
+                continue;
             }
-            Some(())
-        })?;
-        Some(entry)
-    }
-
-    fn map(
-        &mut self,
-        start: Event,
-        mut visit: impl FnMut(&mut Self, &str, Event<'a>) -> Option<()>,
-    ) -> Option<()> {
-        let Event::MappingStart(..) = start else { return None };
-        loop {
-            let key = match self.next()? {
-                Event::MappingEnd => return Some(()),
-                key => text(key)?,
-            };
-            let value = self.next()?;
-            visit(self, &key, value)?;
-        }
-    }
-
-    fn list<T>(
-        &mut self,
-        start: Event,
-        read: impl Fn(&mut Self, Event<'a>) -> Option<T>,
-    ) -> Option<Vec<T>> {
-        let mut items = Vec::with_capacity(1);
-        if !matches!(start, Event::SequenceStart(..)) {
-            return is_null(&start).then_some(items);
-        }
-        loop {
-            match self.next()? {
-                Event::SequenceEnd => return Some(items),
-                item => items.push(read(self, item)?),
+            _ if is_key => return None,
+            node => {
+                add_node(&mut charts, &path, &node)?;
+                match node {
+                    Event::MappingStart(..) => path.push(Some("".into())),
+                    Event::SequenceStart(..) => path.push(None),
+                    _ => {}
+                }
             }
         }
+        is_key = matches!(path.last(), Some(Some(_)));
     }
-
-    fn skip(&mut self, mut event: Event<'a>) -> Option<()> {
-        let mut depth = 0;
-        loop {
-            match event {
-                Event::MappingStart(..) | Event::SequenceStart(..) => depth += 1,
-                Event::MappingEnd | Event::SequenceEnd => depth -= 1,
-                _ => {}
-            }
-            if depth == 0 {
-                return Some(());
-            }
-            event = self.next()?;
-        }
-    }
-
-    fn next(&mut self) -> Option<Event<'a>> {
-        Some(self.0.next()?.ok()?.0)
-    }
+    (!charts.is_empty()).then_some(RepoIndex { entries: Some(charts) })
 }
 
-fn text(event: Event<'_>) -> Option<Cow<'_, str>> {
-    match event {
-        Event::Scalar(text, ..) => Some(text),
-        _ => None,
+/// Records a node at or above `entries.CHART[N].FIELD[N]`, if it is one that matters.
+fn add_node(charts: &mut Charts, path: &[Option<Cow<str>>], node: &Event) -> Option<()> {
+    let key = |depth: usize| path.get(depth)?.as_deref();
+    if key(0).is_some_and(|top| top != "entries") || key(3).is_some_and(|field| !is_needed(field)) {
+        return Some(());
     }
+    let is_list = matches!(node, Event::SequenceStart(..)) || is_null(node);
+    match (path.len(), node) {
+        (0 | 1, Event::MappingStart(..)) => {}
+        (2, _) if is_list => _ = charts.insert(key(1)?.into(), Some(Vec::new())),
+        (3, Event::MappingStart(..)) => {
+            charts.get_mut(key(1)?)?.as_mut()?.push(Some(Entry::default()))
+        }
+        (depth, _) => {
+            let entry = charts.get_mut(key(1)?)?.as_mut()?.last_mut()?.as_mut()?;
+            match (depth, key(3)?, node) {
+                (4, "version", Event::Scalar(text, ..)) => entry.version = Some(text.to_string()),
+                (4, "digest", Event::Scalar(text, ..)) => entry.digest = Some(text.to_string()),
+                (4, "urls", _) if is_list => entry.urls = Some(Vec::with_capacity(1)),
+                (5, "urls", Event::Scalar(url, ..)) => entry.urls.as_mut()?.push(url.to_string()),
+                _ => return None,
+            }
+        }
+    }
+    Some(())
 }
 
 fn is_null(event: &Event) -> bool {
@@ -231,8 +182,30 @@ generated: now
 ";
         for text in [text.to_owned(), text.replace('\n', "\r\n")] {
             assert!(!slim(&text).contains("9.0.0"));
-            let general: Index = serde_yaml::from_str(&text).unwrap();
-            assert_eq!(Events::of(&slim(&text)).index(), Some(general));
+            let general: RepoIndex = serde_yaml::from_str(&text).unwrap();
+            assert_eq!(from_events(&slim(&text)), Some(general));
+        }
+    }
+
+    #[test]
+    fn the_quick_reader_leaves_other_shapes_to_the_general_one() {
+        assert!(
+            from_events("entries: {a: [{version: 1, urls: [u], x: {y: [z]}}], b: ~}").is_some()
+        );
+        for text in [
+            "",
+            "[entries]",
+            "entries: [a]",
+            "entries: {a: b}",
+            "entries: {a: {version: 1}}",
+            "entries: {a: [{version: 1}, b]}",
+            "entries: {a: [{version: [1]}]}",
+            "entries: {a: [{urls: u}]}",
+            "entries: {a: [{urls: [[u]]}]}",
+            "entries: {a: [{x: &v 1, version: *v}]}",
+            "entries: {a: [{version: 1}",
+        ] {
+            assert_eq!(from_events(text), None, "{text}");
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::chart::{ARCHIVE_LIMIT_IN_MIB, Listing};
 use crate::{Access, Chart};
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct LocalRecord {
     summary: Summary,
     /// Whether a chart was at each `file://` path that decided if a vendored copy is used.
     sources: BTreeMap<String, bool>,
@@ -32,27 +32,28 @@ pub fn resolve(cache: &Cache, path: &Path) -> Result<Found> {
     }
     stamp.add(Path::new(""), &file);
     let listing = file.is_dir().then(|| Listing::of(path, None)).transpose()?;
-    let key = listing.as_ref().map_or(stamp.finish(), Listing::stamp);
-    let access = listing.as_ref().map_or_else(|| Access::at(path), |it| it.access.clone());
-    let local = |found: Found| Found { chart: found.chart.with_access(Some(access)), ..found };
+    let key = listing.as_ref().map_or(&stamp, |listing| &listing.stamp).finish();
+    let access =
+        listing.as_ref().map_or_else(|| Access::at(path), |listing| listing.access.clone());
     let owned = path.to_owned();
     let read = move || match file.is_dir() {
-        true => vendored::read_current(Listing::of(&owned, None)?, |it| has_source(&owned, it)),
+        true => vendored::read_current(Listing::of(&owned, None)?, |at| has_source(&owned, at)),
         false => read_archive(&fs_err::read(&owned)?),
     };
     let is_current =
-        |record: &Record| record.sources.iter().all(|(it, was)| has_source(path, it) == *was);
-    if let Some(record) = key.and_then(|key| cache.get(&key)).filter(is_current) {
-        return Ok(local(record.summary.found(None, read)));
-    }
-    let mut sources = BTreeMap::new();
-    let probe = |it: &str| *sources.entry(it.into()).or_insert_with(|| has_source(path, it));
-    let chart = listing.map_or_else(&read, |listing| vendored::read_current(listing, probe))?;
-    let record = Record { summary: Summary::of(&chart)?, sources };
-    if let Some(key) = key {
-        cache.put(&key, &record);
-    }
-    Ok(local(record.summary.found(Some(chart), read)))
+        |record: &LocalRecord| record.sources.iter().all(|(at, was)| has_source(path, at) == *was);
+    let mut found = if let Some(record) = key.and_then(|key| cache.get(&key)).filter(is_current) {
+        record.summary.found(None, read)
+    } else {
+        let mut sources = BTreeMap::new();
+        let probe = |at: &str| *sources.entry(at.into()).or_insert_with(|| has_source(path, at));
+        let chart = listing.map_or_else(&read, |listing| vendored::read_current(listing, probe))?;
+        let record = LocalRecord { summary: Summary::of(&chart)?, sources };
+        key.inspect(|key| cache.put(key, &record));
+        record.summary.found(Some(chart), read)
+    };
+    found.chart.access = Some(access);
+    Ok(found)
 }
 
 /// Reads an archive that no repository publishes, and that the bundle therefore copies.

@@ -123,7 +123,7 @@ impl Reference {
         self.tag.as_deref().unwrap_or(version).replace('_', "+")
     }
 
-    /// Also gives the version that the tag spells, where a tag was used.
+    /// Finds the chart for `wanted`, and the version that its tag spells if a tag was used.
     fn look_up(&self, remote: &Remote, wanted: &str) -> Result<(Digests, Option<String>)> {
         let repository = &self.repository;
         if let Some(digest) = &self.digest {
@@ -155,9 +155,9 @@ impl Reference {
                 Artifact::Absent => return Err(repository.lacks(version).into()),
             }
             // Where images are tagged `v1.2.3` and charts `1.2.3`, Helm sees the charts alone.
-            let is_plain = |it: &&str| !it.starts_with('v');
+            let is_plain = |tag: &&str| !tag.starts_with('v');
             if !is_plain(&version)
-                && versions.iter().any(|it| is_plain(it) && version::satisfies(it, &wanted))
+                && versions.iter().any(|tag| is_plain(tag) && version::satisfies(tag, &wanted))
             {
                 versions.retain(is_plain);
             }
@@ -193,7 +193,7 @@ pub fn archive_at(remote: &Remote, reference: &str, version: &str) -> Result<Arc
     reference.archive(remote, version, &digests.archive)
 }
 
-/// A tag cannot hold `+`.
+/// A version's tag, which cannot hold `+`.
 fn tag_of(version: &str) -> String {
     version.replace('+', "_")
 }

@@ -7,12 +7,13 @@ use tierup_cache::{Cache, Digest, Key, Memo};
 use tierup_lang::{Diagnostic, Result};
 
 use super::git::Checkouts;
-use super::index::Index;
+use super::index::RepoIndex;
 use super::{Found, Summary};
 use crate::checksum::Checksum;
 use crate::net::distribution::{Client, Repository, Sessions};
 use crate::net::helm_repositories::HelmRepositories;
 use crate::net::http::{Http, Reply};
+use crate::resolved::Supplier;
 use crate::{Chart, Environment, Options, ResolvedChart};
 
 pub struct Remote {
@@ -20,7 +21,7 @@ pub struct Remote {
     pub options: Options,
     pub http: Http,
     sessions: Sessions,
-    pub(super) indexes: Memo<String, Result<Arc<Index>>>,
+    pub(super) indexes: Memo<String, Result<Arc<RepoIndex>>>,
     pub(super) tags: Memo<Repository, Result<Arc<[String]>>>,
     /// By URL.
     pub(super) archives: Memo<String, Result<Arc<Reply>>>,
@@ -29,12 +30,10 @@ pub struct Remote {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct BlobRecord {
     summary: Summary,
     blob: Digest,
 }
-
-type Archive = Arc<dyn Fn() -> Result<Vec<u8>> + Send + Sync>;
 
 impl Remote {
     pub fn new(cache: Arc<Cache>, options: Options, environment: Environment) -> Self {
@@ -80,8 +79,9 @@ impl Remote {
         fetch: impl Fn(&Self) -> Result<Vec<u8>> + Send + Sync + 'static,
     ) -> Result<ResolvedChart> {
         let key = Key::new("published chart 1").with(digest.to_string()).finish();
-        let (found, archive) = self.stored(&key, fetch)?;
-        Ok(found.chart.published(key, move || archive()))
+        let (Found { mut chart, .. }, archive) = self.stored(&key, fetch)?;
+        chart.published = Some((key, archive));
+        Ok(chart)
     }
 
     /// The chart in the archive that `key` stands for. The cache's copy is read only on demand,
@@ -90,22 +90,23 @@ impl Remote {
         self: &Arc<Self>,
         key: &Digest,
         fetch: impl Fn(&Self) -> Result<Vec<u8>> + Send + Sync + 'static,
-    ) -> Result<(Found, Archive)> {
+    ) -> Result<(Found, Supplier<Vec<u8>>)> {
         let mut content = None;
         // Whatever resolves once leaves the cache fit for an offline build.
-        let is_usable = |it: &Record| self.cache.keep_blob(&it.blob) || self.options.offline;
-        let Record { summary, blob } = match self.cache.get(key).filter(is_usable) {
+        let is_usable =
+            |record: &BlobRecord| self.cache.keep_blob(&record.blob) || self.options.offline;
+        let BlobRecord { summary, blob } = match self.cache.get(key).filter(is_usable) {
             Some(record) => record,
             None => {
                 let bytes = fetch(self)?;
                 let summary = Summary::of(content.insert(Chart::from_archive(&bytes)?))?;
-                let record = Record { summary, blob: self.cache.put_blob(&bytes) };
+                let record = BlobRecord { summary, blob: self.cache.put_blob(&bytes) };
                 self.cache.put(key, &record);
                 record
             }
         };
         let remote = self.clone();
-        let archive: Archive = Arc::new(move || match remote.cache.blob(&blob) {
+        let archive: Supplier<_> = Arc::new(move || match remote.cache.blob(&blob) {
             Some(bytes) => Ok(bytes),
             None => fetch(&remote).inspect(|bytes| _ = remote.cache.put_blob(bytes)),
         });

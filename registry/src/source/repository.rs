@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tierup_lang::{Diagnostic, Error, Result};
 use url::Url;
 
-use super::index::Index;
+use super::index::RepoIndex;
 use super::oci;
 use super::remote::{Remote, broken_promise, other_bytes, unwanted_version, wrong_version};
 use crate::chart::ARCHIVE_LIMIT_IN_MIB;
 use crate::checksum::Checksum;
 use crate::lock::Pin;
-use crate::net::http::{Reply, Request};
+use crate::net::http::{Fetch, Reply};
 use crate::secrecy::{public, refuse_login};
 use crate::{Link, ResolvedChart, version};
 
@@ -27,7 +27,7 @@ pub struct Listed {
 }
 
 /// One version, as the index has it.
-struct Listing {
+struct Download {
     version: String,
     url: Url,
     digest: Option<Checksum>,
@@ -42,35 +42,32 @@ impl Listed {
         pinned: &Option<Pin>,
         on_stale_index: impl FnOnce(&Pin, Diagnostic) -> Result<()>,
     ) -> Result<(Pin, ResolvedChart)> {
-        let (version, url, digest, listing) = match pinned.clone() {
+        let (version, url, digest, download) = match pinned.clone() {
             Some(Pin::Repository { version, url, digest }) => (version, url, digest, None),
             _ => {
-                let listing = self.look_up(remote, wanted)?;
-                let url = match listing.url.as_str() {
-                    oci if listing.url.scheme() == "oci" => {
+                let download = self.look_up(remote, wanted)?;
+                let url = match download.url.as_str() {
+                    oci if download.url.scheme() == "oci" => {
                         refuse_login(oci).map(|()| oci.into())?
                     }
-                    _ => public(&listing.url),
+                    _ => public(&download.url),
                 };
                 // Never from the cache, since the index may be wrong about the digest.
-                let digest = Checksum::of(&self.listed_archive(remote, &listing)?);
-                (listing.version.clone(), url, digest, Some(listing))
+                let digest = Checksum::of(&self.listed_archive(remote, &download)?);
+                (download.version.clone(), url, digest, Some(download))
             }
         };
         let pin =
             Pin::Repository { version: version.clone(), url: url.clone(), digest: digest.clone() };
-        let promised = listing.as_ref().and_then(|listing| listing.digest.as_ref());
+        let promised = download.as_ref().and_then(|download| download.digest.as_ref());
         if let Some(promised) = promised.filter(|promised| **promised != digest) {
             on_stale_index(&pin, broken_promise(&self.describe(&version), promised, &digest))?;
         }
-        let link = Link::Repository {
-            url: self.repository.clone(),
-            name: self.name.clone(),
-            version: version.clone(),
-        };
+        let (repository, name) = (self.repository.clone(), self.name.clone());
+        let link = Link::Repository { url: repository, name, version: version.clone() };
         let source = self.clone();
-        let mut chart = remote.published(&digest.clone(), move |remote| match &listing {
-            Some(listing) => source.listed_archive(remote, listing),
+        let mut chart = remote.published(&digest.clone(), move |remote| match &download {
+            Some(download) => source.listed_archive(remote, download),
             None => source.locked_archive(remote, &version, &url, &digest),
         })?;
         chart.link = Some(link);
@@ -94,18 +91,18 @@ impl Listed {
             return Ok(());
         }
         // An index may list an archive under a name or version that its `Chart.yaml` lacks.
-        let listing = self.look_up(remote, version).ok().filter(|it| it.version == *version);
-        match listing {
-            Some(listing) if self.listed_archive(remote, &listing)? == archive => Ok(()),
+        let download = self.look_up(remote, version).ok().filter(|found| found.version == *version);
+        match download {
+            Some(download) if self.listed_archive(remote, &download)? == archive => Ok(()),
             _ => Err(wrong_version(&self.name, version, chart).into()),
         }
     }
 
-    fn listed_archive(&self, remote: &Remote, listing: &Listing) -> Result<Vec<u8>> {
-        self.body(&*self.archive(remote, &listing.version, &listing.url)?)
+    fn listed_archive(&self, remote: &Remote, download: &Download) -> Result<Vec<u8>> {
+        Ok(self.body(&*self.archive(remote, &download.version, &download.url)?)?.to_vec())
     }
 
-    /// Archives move and signed links expire, so a URL that fails is looked up afresh.
+    /// Fetches a pinned archive. Archives move and links expire, so a failing URL is looked up.
     fn locked_archive(
         &self,
         remote: &Remote,
@@ -114,7 +111,7 @@ impl Listed {
         digest: &Checksum,
     ) -> Result<Vec<u8>> {
         let verify = |reply: Arc<Reply>| {
-            let bytes = self.body(&reply)?;
+            let bytes = self.body(&reply)?.to_vec();
             match Checksum::of(&bytes) {
                 found if found == *digest => Ok(bytes),
                 found => Err(Error::from(other_bytes(&self.describe(version), digest, &found))),
@@ -130,12 +127,12 @@ impl Listed {
             Ok(Err(failure)) | Err(failure) => failure,
         };
         match self.look_up(remote, version) {
-            Ok(listing) => verify(self.archive(remote, version, &listing.url)?),
+            Ok(download) => verify(self.archive(remote, version, &download.url)?),
             Err(_) => Err(failure),
         }
     }
 
-    fn look_up(&self, remote: &Remote, wanted: &str) -> Result<Listing> {
+    fn look_up(&self, remote: &Remote, wanted: &str) -> Result<Download> {
         let (base, name) = (self.base(remote)?, &self.name);
         let index =
             remote.indexes.get_or(public(&base), || self.index(remote, &base).map(Arc::new))?;
@@ -143,21 +140,17 @@ impl Listed {
             Diagnostic::error(format!("{} has no chart named `{name}`", public(&base)))
                 .suggest(name, index.names())
         })?;
-        let versions: Vec<_> = offers.iter().map(|offer| offer.version).collect();
-        let offer = &offers[version::choose(name, wanted, &versions)?];
-        Ok(Listing {
-            version: offer.version.into(),
-            url: join(&base, offer.url)?,
-            digest: offer.digest.and_then(Checksum::parse),
-        })
+        let versions: Vec<_> = offers.iter().map(|(version, ..)| *version).collect();
+        let (version, url, digest) = offers[version::choose(name, wanted, &versions)?];
+        let (url, digest) = (join(&base, url)?, digest.and_then(Checksum::parse));
+        Ok(Download { version: version.into(), url, digest })
     }
 
-    fn index(&self, remote: &Remote, base: &Url) -> Result<Index> {
+    fn index(&self, remote: &Remote, base: &Url) -> Result<RepoIndex> {
         let url = join(base, "index.yaml")?;
-        let request = Request { compressed: true, ..Request::new(&url, INDEX_LIMIT_IN_MIB) };
+        let request = Fetch { compressed: true, ..Fetch::new(&url, INDEX_LIMIT_IN_MIB) };
         let reply = remote.download(&public(&url), || self.send(remote, request))?;
-        self.check_status(&reply)?;
-        Index::parse(&reply.body).map_err(|cause| {
+        RepoIndex::parse(self.body(&reply)?).map_err(|cause| {
             Diagnostic::error(format!("{} is not a chart index: {cause}", public(&url)))
                 .help("check the address: it is the one that `helm repo add` takes")
                 .into()
@@ -169,26 +162,23 @@ impl Listed {
         if url.scheme() == "oci" {
             return oci::archive_at(remote, url.as_str(), version);
         }
-        let request = Request { accept: ARCHIVE_TYPES, ..Request::new(url, ARCHIVE_LIMIT_IN_MIB) };
+        let request = Fetch { accept: ARCHIVE_TYPES, ..Fetch::new(url, ARCHIVE_LIMIT_IN_MIB) };
         let get = || self.send(remote, request).map(Arc::new);
         remote.archives.get_or(url.to_string(), || remote.download(&self.describe(version), get))
     }
 
     /// Sends a request with the logins that Helm has for this repository.
-    fn send(&self, remote: &Remote, request: Request) -> Result<Reply> {
+    fn send(&self, remote: &Remote, request: Fetch) -> Result<Reply> {
         let logins = remote.helm_repositories()?;
         // A locked archive can be fetched where Helm has not been told what `@NAME` stands for.
         let base = self.base(remote).unwrap_or_else(|_| request.url.clone());
-        remote.http.send(Request { access: &|target| logins.access(&base, target), ..request })
+        remote.http.send(Fetch { access: &|target| logins.access(&base, target), ..request })
     }
 
-    fn body(&self, reply: &Reply) -> Result<Vec<u8>> {
-        self.check_status(reply).map(|()| reply.body.clone())
-    }
-
-    fn check_status(&self, reply: &Reply) -> Result<()> {
+    /// The body of a reply, unless its status is a refusal.
+    fn body<'a>(&self, reply: &'a Reply) -> Result<&'a [u8]> {
         if reply.status.is_success() {
-            return Ok(());
+            return Ok(&reply.body);
         }
         let log_in =
             format!("`helm repo add --force-update --username USER NAME {}`", self.repository);
@@ -202,7 +192,7 @@ impl Listed {
         Err(reply.refusal().help(remedy).into())
     }
 
-    /// Ends in `/`, and has no login.
+    /// The repository's URL, ending in `/` and with no login.
     fn base(&self, remote: &Remote) -> Result<Url> {
         let given = parse_url(match self.repository.strip_prefix('@') {
             Some(name) => remote.helm_repositories()?.url_of(name)?,
@@ -218,7 +208,7 @@ impl Listed {
     }
 }
 
-/// As in Helm, a relative URL takes the repository's query.
+/// Resolves a URL of an index. As in Helm, a relative one takes the repository's query.
 fn join(base: &Url, reference: &str) -> Result<Url> {
     let mut url = base.join(reference).map_err(bad_url)?;
     if base.query().is_some() && url.origin() == base.origin() && url.query().is_none() {

@@ -8,12 +8,12 @@ use url::Url;
 
 use super::git;
 use super::oci::Reference;
-use crate::lock::Request;
+use crate::lock::LockKey;
 use crate::secrecy::{public, refuse_login};
 use crate::version::NEWEST_STABLE;
 
-/// `written_in` is the folder of the file that names the chart.
-pub fn of_source(chart: &RemoteChart, written_in: &Path, lock_folder: &Path) -> Result<Request> {
+/// The request for a chart. `written_in` is the folder of the file that names the chart.
+pub fn of_source(chart: &RemoteChart, written_in: &Path, lock_folder: &Path) -> Result<LockKey> {
     match chart {
         RemoteChart::Repository { url, name, version } => {
             in_repository(url, name, version.as_deref())
@@ -29,13 +29,13 @@ pub fn of_source(chart: &RemoteChart, written_in: &Path, lock_folder: &Path) -> 
                 }
                 false => url.trim_end_matches('/').into(),
             };
-            Ok(Request::Git { url, path: git::path_inside(path)?, rev: rev.into() })
+            Ok(LockKey::Git { url, path: git::path_inside(path)?, rev: rev.into() })
         }
     }
 }
 
-/// `url` may also be a folder of a registry, as in a chart's dependencies.
-pub fn in_repository(url: &str, name: &str, version: Option<&str>) -> Result<Request> {
+/// The request for `name` at `url`, which a chart's dependency may set to a folder of a registry.
+pub fn in_repository(url: &str, name: &str, version: Option<&str>) -> Result<LockKey> {
     refuse_login(url)?;
     if url.starts_with("oci://") {
         return in_registry(&format!("{}/{name}", url.trim_end_matches('/')), version);
@@ -46,13 +46,13 @@ pub fn in_repository(url: &str, name: &str, version: Option<&str>) -> Result<Req
             .help("it starts with `https://`, `http://` or `oci://`; Helm's plugins are not used")
     })?;
     let url = public(&parsed).trim_end_matches('/').into();
-    Ok(Request::Repository { url, name: name.into(), version: or_newest(version) })
+    Ok(LockKey::Repository { url, name: name.into(), version: or_newest(version) })
 }
 
-fn in_registry(reference: &str, version: Option<&str>) -> Result<Request> {
+fn in_registry(reference: &str, version: Option<&str>) -> Result<LockKey> {
     refuse_login(reference)?;
     Reference::parse(reference)?;
-    Ok(Request::Oci { reference: reference.into(), version: or_newest(version) })
+    Ok(LockKey::Oci { reference: reference.into(), version: or_newest(version) })
 }
 
 pub fn or_newest(version: Option<&str>) -> String {

@@ -15,16 +15,14 @@ pub fn read_current(listing: Listing, mut has_source: impl FnMut(&str) -> bool) 
     let unpacked = listing.unpacked_subcharts();
     let mut chart = listing.read()?;
     let needs = dependencies::declared(&chart)?;
-    if needs.is_empty() {
-        return chart.refuse_logins().map(|()| chart);
-    }
-    let subcharts = chart.subcharts()?;
+    // Without dependencies, Helm replaces nothing.
+    let subcharts = if needs.is_empty() { Vec::new() } else { chart.subcharts()? };
     let wanted: Vec<_> =
         needs.iter().flat_map(|need| serving(need, &subcharts, &mut has_source)).collect();
     for Subchart { folder, name, .. } in &subcharts {
         // `helm dependency build` deletes an archive that no dependency names, but never a folder.
         let is_extra = unpacked.contains(folder) && needs.iter().all(|need| need.name != *name);
-        if !is_extra && !wanted.iter().any(|it| it.folder == *folder) {
+        if !is_extra && !wanted.iter().any(|kept| kept.folder == *folder) {
             chart.files.retain(|path, _| !path.starts_with(folder));
         }
     }
@@ -37,18 +35,18 @@ fn serving<'a>(
     subcharts: &'a [Subchart],
     has_source: &mut impl FnMut(&str) -> bool,
 ) -> Vec<&'a Subchart> {
-    let mut serving: Vec<_> = subcharts.iter().filter(|it| need.is_met_by(it)).collect();
+    let mut serving: Vec<_> = subcharts.iter().filter(|chart| need.is_met_by(chart)).collect();
     if !need.has_repository() || serving.is_empty() {
         return serving;
     }
     // A folder's content changes without its version, so a copy of it cannot be trusted.
     if let Some(source) = need.folder().filter(|source| has_source(source)) {
         let source = paths::inside(source).map(|source| source + "/");
-        serving.retain(|it| Some(&it.folder) == source.as_ref());
+        serving.retain(|chart| Some(&chart.folder) == source.as_ref());
     }
-    let versions: Vec<_> = serving.iter().map(|it| it.version.as_str()).collect();
+    let versions: Vec<_> = serving.iter().map(|chart| chart.version.as_str()).collect();
     if let Ok(highest) = version::choose(&need.name, &need.version, &versions) {
-        serving.retain(|it| it.version == versions[highest]);
+        serving.retain(|chart| chart.version == versions[highest]);
     }
     serving
 }

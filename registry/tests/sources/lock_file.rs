@@ -152,7 +152,7 @@ proptest! {
         let start = start.index(bytes.len());
         bytes.splice(start..(start + length).min(bytes.len()), inserted);
         match read(bytes) {
-            Ok(lock) => prop_assert_eq!(read(print(&lock)).unwrap(), lock),
+            Ok(lock) => prop_assert_eq!(print(&read(print(&lock)).unwrap()), print(&lock)),
             Err(error) => prop_assert!(error.to_string().contains("tierup.lock:")),
         }
     }

@@ -14,6 +14,7 @@ mod oci_tokens;
 mod pinning;
 mod project;
 mod ranges;
+mod records;
 mod repositories;
 mod support;
 mod tls;

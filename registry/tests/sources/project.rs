@@ -88,7 +88,7 @@ impl Project {
         let mut resolver = self.resolver();
         let changes = resolver.update(sources).unwrap();
         self.save(&resolver.lock());
-        changes.iter().map(ToString::to_string).collect()
+        changes
     }
 
     pub fn save(&self, lock: &Lock) {

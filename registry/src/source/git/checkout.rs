@@ -127,9 +127,9 @@ impl Fetcher<'_> {
                 return Diagnostic::error(format!("cannot run `git`: {error}")).help(remedy).into();
             }
         };
-        let fault = Diagnostic::error(format!("cannot fetch {} with git", self.address));
+        let error = Diagnostic::error(format!("cannot fetch {} with git", self.address));
         let remedy = "check that `git ls-remote` can read it without asking for a password";
-        fault.note(cause).help(remedy).without_logins().into()
+        error.note(cause).help(remedy).without_logins().into()
     }
 }
 

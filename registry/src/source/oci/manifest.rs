@@ -67,8 +67,9 @@ impl Repository {
         }
         charts.dedup_by(|a, b| a.archive == b.archive);
         if charts.len() > 1 {
-            let note =
-                |fault: Diagnostic, it: &Digests| fault.note(format!("it has {}", it.manifest));
+            let note = |error: Diagnostic, chart: &Digests| {
+                error.note(format!("it has {}", chart.manifest))
+            };
             return Err(charts.iter().fold(refusal("several charts"), note).into());
         }
         Ok(charts.pop().map_or(Artifact::Other, Artifact::Chart))

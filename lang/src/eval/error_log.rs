@@ -1,4 +1,4 @@
-//! Collects the faults of one run, each once however many targets meet it.
+//! Collects the errors of one run, each once however many targets meet it.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -16,10 +16,12 @@ const LONGEST_MESSAGE: usize = 2000;
 type Sameness = (String, Vec<String>, Vec<(PathBuf, Range<usize>)>);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Faults {
+pub(crate) struct ErrorLog {
     /// Each diagnostic, with the targets that it was reported in.
     found: Vec<(Diagnostic, Vec<Name>)>,
     positions: HashMap<Sameness, usize>,
+    /// How many reports there have been, repeats included.
+    pub reports: usize,
     /// The declared target that is being evaluated.
     pub target: Option<Name>,
     /// Part of the recipe was skipped, so that something is missing proves nothing.
@@ -30,7 +32,7 @@ pub(crate) struct Faults {
 pub fn merge_across_targets<'a>(
     findings: impl IntoIterator<Item = (Option<&'a str>, &'a [Diagnostic])>,
 ) -> Vec<Diagnostic> {
-    let mut log = Faults::default();
+    let mut log = ErrorLog::default();
     for (target, diagnostics) in findings {
         log.target = target.map(Name::from);
         diagnostics.iter().for_each(|diagnostic| log.record(diagnostic.clone()));
@@ -48,8 +50,9 @@ fn naming_targets((diagnostic, targets): &(Diagnostic, Vec<Name>)) -> Diagnostic
     })
 }
 
-impl Faults {
+impl ErrorLog {
     fn record(&mut self, new: Diagnostic) {
+        self.reports += 1;
         let places =
             new.labels.iter().map(|(span, _)| (span.file.path.clone(), span.range.clone()));
         let key = (new.message.clone(), new.notes.clone(), places.collect());
@@ -61,24 +64,24 @@ impl Faults {
         targets.extend(self.target.clone().filter(|name| targets.last() != Some(name)));
     }
 
-    pub fn push(&mut self, fault: Diagnostic) {
-        self.record(fault.map_text(|text| match text.char_indices().nth(LONGEST_MESSAGE) {
+    pub fn push(&mut self, error: Diagnostic) {
+        self.record(error.map_text(|text| match text.char_indices().nth(LONGEST_MESSAGE) {
             Some((end, _)) => format!("{}...", &text[..end]),
             None => text.into(),
         }));
     }
 
-    pub fn extend(&mut self, faults: impl IntoIterator<Item = Diagnostic>) {
-        faults.into_iter().for_each(|fault| self.push(fault));
+    pub fn extend(&mut self, errors: impl IntoIterator<Item = Diagnostic>) {
+        errors.into_iter().for_each(|error| self.push(error));
     }
 
-    /// Reports a fault that made the evaluator skip statements.
-    pub fn doubt(&mut self, fault: Diagnostic) {
+    /// Reports an error that made the evaluator skip statements.
+    pub fn doubt(&mut self, error: Diagnostic) {
         self.in_doubt = true;
-        self.push(fault);
+        self.push(error);
     }
 
-    /// The value of `result`, or `None` once its faults are reported.
+    /// The value of `result`, or `None` once its errors are reported.
     pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.extend(error.0)).ok()
     }
@@ -90,13 +93,13 @@ impl Faults {
 
     /// What has been reported, in the order of the recipe's lines.
     pub fn to_error(&self) -> Error {
-        let mut faults = Vec::from_iter(self.found.iter().map(naming_targets));
+        let mut errors = Vec::from_iter(self.found.iter().map(naming_targets));
         let start = |(span, _): &(Span, String)| (span.file.path.clone(), span.range.start);
-        faults.sort_by_cached_key(|fault| fault.labels.first().map(start));
-        if faults.len() > MOST_SHOWN {
-            let more = faults.split_off(MOST_SHOWN).len();
-            faults.push(Diagnostic::error(format!("{more} more errors are not shown")));
+        errors.sort_by_cached_key(|error| error.labels.first().map(start));
+        if errors.len() > MOST_SHOWN {
+            let more = errors.split_off(MOST_SHOWN).len();
+            errors.push(Diagnostic::error(format!("{more} more errors are not shown")));
         }
-        Error(faults)
+        Error(errors)
     }
 }

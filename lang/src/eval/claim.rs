@@ -28,12 +28,12 @@ pub(super) struct Layer {
     pub id: usize,
     pub edits: Vec<Edit>,
     pub bytes: usize,
-    pub has_fault: bool,
+    pub has_error: bool,
 }
 
 /// What an edit asks for at one place: what is left of its path, or of the map that it sets.
 #[derive(Clone)]
-pub(crate) struct Step<'a> {
+pub(crate) struct Claim<'a> {
     pub edit: &'a Edit,
     /// The edit's position among those that are merged.
     pub position: usize,
@@ -54,7 +54,7 @@ pub(crate) enum Effect {
     Pass,
 }
 
-impl<'a> Step<'a> {
+impl<'a> Claim<'a> {
     pub fn new((position, edit): (usize, &'a Edit)) -> Self {
         Self { edit, position, rank: &edit.rank, path: &edit.path, change: edit.change.clone() }
     }
@@ -106,16 +106,16 @@ impl<'a> Step<'a> {
     }
 }
 
-/// The steps that go on to each key, still in order.
-pub(super) fn by_key<'a>(steps: &[Step<'a>]) -> BTreeMap<Name, Vec<Step<'a>>> {
-    let mut keys: BTreeMap<Name, Vec<Step>> = BTreeMap::new();
-    for step in steps {
+/// The claims that go on to each key, still in order.
+pub(super) fn by_key<'a>(claims: &[Claim<'a>]) -> BTreeMap<Name, Vec<Claim<'a>>> {
+    let mut keys: BTreeMap<Name, Vec<Claim>> = BTreeMap::new();
+    for claim in claims {
         let mut add =
-            |key, path, change| keys.entry(key).or_default().push(Step { path, change, ..*step });
-        match (step.path.split_first(), &step.change) {
+            |key, path, change| keys.entry(key).or_default().push(Claim { path, change, ..*claim });
+        match (claim.path.split_first(), &claim.change) {
             (Some((key, path)), change) => add(key.clone(), path, change.clone()),
             (None, Change::Set(map)) => {
-                map.entries().for_each(|(key, it)| add(key, &[], Change::Set(it)))
+                map.entries().for_each(|(key, inner)| add(key, &[], Change::Set(inner)))
             }
             (None, _) => {}
         }
@@ -124,41 +124,43 @@ pub(super) fn by_key<'a>(steps: &[Step<'a>]) -> BTreeMap<Name, Vec<Step<'a>>> {
 }
 
 /// Leaves out what a later statement of the same block, or a stronger block, discards.
-/// The steps of one block must be adjacent and in order.
-pub(super) fn surviving(steps: Vec<Step<'_>>) -> Vec<Step<'_>> {
-    if steps.len() == 1 || !steps.iter().any(|step| step.starts_afresh() || step.excludes_map()) {
-        return steps;
+/// The claims of one block must be adjacent and in order.
+pub(super) fn surviving(claims: Vec<Claim<'_>>) -> Vec<Claim<'_>> {
+    if claims.len() == 1
+        || !claims.iter().any(|claim| claim.starts_afresh() || claim.excludes_map())
+    {
+        return claims;
     }
-    let steps: Vec<Step> =
-        steps.chunk_by(|a, b| a.edit.block == b.edit.block).flat_map(within_block).collect();
-    let fresh = representatives(&steps, Step::starts_afresh, |_, _| true);
-    let maps = representatives(&steps, Step::makes_map, |_, _| true);
-    let is_hidden = |step: &Step| {
-        fresh.iter().any(|other| other.hides(step))
-            || step.excludes_map() && maps.iter().any(|other| other.hides(step))
+    let claims: Vec<Claim> =
+        claims.chunk_by(|a, b| a.edit.block == b.edit.block).flat_map(within_block).collect();
+    let fresh = representatives(&claims, Claim::starts_afresh, |_, _| true);
+    let maps = representatives(&claims, Claim::makes_map, |_, _| true);
+    let is_hidden = |claim: &Claim| {
+        fresh.iter().any(|other| other.hides(claim))
+            || claim.excludes_map() && maps.iter().any(|other| other.hides(claim))
     };
-    steps.iter().filter(|step| !is_hidden(step)).cloned().collect()
+    claims.iter().filter(|claim| !is_hidden(claim)).cloned().collect()
 }
 
-/// Of each run of wanted steps that rank equally and are alike, the first and the last. Any step is
-/// outside the block of one of those two, so comparing with them is as good as with the whole run.
+/// Of each run of wanted claims that rank equally and are alike, the first and the last. Any claim
+/// is outside the block of one of the two, so comparing with them is as good as with the whole run.
 pub(super) fn representatives<'s, 'a>(
-    steps: &'s [Step<'a>],
-    wanted: impl Fn(&Step<'a>) -> bool,
-    alike: impl Fn(&Step, &Step) -> bool,
-) -> Vec<&'s Step<'a>> {
-    let steps: Vec<&Step> = steps.iter().filter(|step| wanted(step)).collect();
-    let runs = steps.chunk_by(|a, b| a.rank == b.rank && alike(a, b));
+    claims: &'s [Claim<'a>],
+    wanted: impl Fn(&Claim<'a>) -> bool,
+    alike: impl Fn(&Claim, &Claim) -> bool,
+) -> Vec<&'s Claim<'a>> {
+    let claims: Vec<&Claim> = claims.iter().filter(|claim| wanted(claim)).collect();
+    let runs = claims.chunk_by(|a, b| a.rank == b.rank && alike(a, b));
     runs.flat_map(|run| run.iter().step_by((run.len() - 1).max(1))).copied().collect()
 }
 
-fn within_block<'a>(steps: &[Step<'a>]) -> Vec<Step<'a>> {
-    let mut kept: Vec<Step> = Vec::new();
+fn within_block<'a>(claims: &[Claim<'a>]) -> Vec<Claim<'a>> {
+    let mut kept: Vec<Claim> = Vec::new();
     let mut excludes_map = false;
-    for mut step in steps.iter().cloned() {
-        if step.starts_afresh() {
+    for mut claim in claims.iter().cloned() {
+        if claim.starts_afresh() {
             kept.clear();
-        } else if step.makes_map() && excludes_map {
+        } else if claim.makes_map() && excludes_map {
             // `a = null` and then `a.b = 1` still discard what lies beneath.
             kept.truncate(usize::from(kept[0].starts_afresh()));
             for first in &mut kept {
@@ -168,12 +170,12 @@ fn within_block<'a>(steps: &[Step<'a>]) -> Vec<Step<'a>> {
         }
         // What builds on a fresh start stands as long as that does.
         if let Some(first) =
-            kept.first().filter(|it| it.starts_afresh() && it.rank.beats(step.rank))
+            kept.first().filter(|first| first.starts_afresh() && first.rank.beats(claim.rank))
         {
-            step.rank = first.rank;
+            claim.rank = first.rank;
         }
-        excludes_map = step.excludes_map() || excludes_map && !step.makes_map();
-        kept.push(step);
+        excludes_map = claim.excludes_map() || excludes_map && !claim.makes_map();
+        kept.push(claim);
     }
     kept
 }

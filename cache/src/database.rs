@@ -16,39 +16,30 @@ const SCHEMA: &str = "
         key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum BLOB NOT NULL, used INTEGER NOT NULL
     )";
 
-/// Use is recorded by the day, so that a run that only reads writes nothing.
+/// Today's number. Use is recorded by the day, so that a run that only reads writes nothing.
 pub fn today() -> i64 {
     (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 86_400) as i64
 }
 
-pub struct Index {
+pub struct Database {
     pub path: PathBuf,
     connection: Option<Connection>,
 }
 
-pub struct Row {
-    pub value: Vec<u8>,
-    pub used: i64,
-}
-
-impl Index {
+impl Database {
     pub fn new(path: PathBuf) -> Self {
         Self { path, connection: None }
     }
 
-    pub fn get(&mut self, key: &Digest) -> io::Result<Option<Row>> {
-        self.run(|connection| {
-            let found = connection
-                .prepare_cached("SELECT value, used, checksum FROM records WHERE key = ?1")?
-                .query_row([key.as_ref()], |row| {
-                    let checksum: Vec<u8> = row.get(2)?;
-                    Ok((Row { value: row.get(0)?, used: row.get(1)? }, checksum))
-                })
-                .optional()?;
-            Ok(found
-                .filter(|(row, stored)| checksum(key, &row.value).as_ref() == stored.as_slice())
-                .map(|(row, _)| row))
-        })
+    /// The record under `key`, if it is whole, and the day on which it was last used.
+    pub fn get(&mut self, key: &Digest) -> io::Result<Option<(Vec<u8>, i64)>> {
+        let select = "SELECT value, used, checksum FROM records WHERE key = ?1";
+        let found: Option<(Vec<u8>, i64, Vec<u8>)> = self.run(|connection| {
+            let mut statement = connection.prepare_cached(select)?;
+            statement.query_row([key.as_ref()], |row| row.try_into()).optional()
+        })?;
+        let whole = found.filter(|(value, _, stored)| checksum(key, value).as_ref() == stored);
+        Ok(whole.map(|(value, used, _)| (value, used)))
     }
 
     pub fn put(&mut self, records: &[(Digest, Vec<u8>)]) -> io::Result<()> {
@@ -107,7 +98,7 @@ impl Index {
     }
 }
 
-/// SQLite notices damage to its structure, but not to the bytes of a value.
+/// A record's checksum. SQLite notices damage to its structure, but not to the bytes of a value.
 fn checksum(key: &Digest, value: &[u8]) -> Digest {
     Key::new("record").with(key).with(value).finish()
 }
