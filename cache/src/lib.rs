@@ -2,8 +2,8 @@
 //!
 //! Nothing here may change a result. Whatever is damaged, missing or unwritable is a miss.
 
+mod database;
 mod digest;
-mod index;
 mod memo;
 mod stamp;
 mod store;
@@ -11,4 +11,4 @@ mod store;
 pub use digest::{Digest, Key};
 pub use memo::{Memo, hold};
 pub use stamp::Stamp;
-pub use store::{Cache, Collected, Stats};
+pub use store::{Cache, Stats};

@@ -1,7 +1,6 @@
 //! What every stage reports: a cause, the lines involved and a remedy.
 
 use std::fmt;
-use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -13,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Diagnostic {
     pub is_warning: bool,
     pub message: String,
-    /// The first is where the fault is.
+    /// The lines to show, each with its text. The first is where the problem is.
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Vec<String>,
@@ -77,7 +76,7 @@ impl Diagnostic {
         let level = if self.is_warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(self.message.as_str()));
         let mut kind = AnnotationKind::Primary;
-        for labels in self.labels.chunk_by(|a, b| Arc::ptr_eq(&a.0.file, &b.0.file)) {
+        for labels in self.labels.chunk_by(|a, b| a.0.file == b.0.file) {
             let file = &labels[0].0.file;
             let mut snippet = Snippet::source(file.text.as_str()).path(file.path.to_string_lossy());
             for (span, text) in labels {
@@ -94,28 +93,28 @@ impl Diagnostic {
     }
 }
 
-/// One or more independent faults.
+/// One or more independent diagnostics.
 #[derive(Clone, Debug)]
 pub struct Error(pub Vec<Diagnostic>);
 
 impl Error {
-    /// Keeps every failure, where `collect` would stop at the first.
+    /// Collects results. It keeps every failure, where `collect` would stop at the first.
     pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let (mut values, mut faults) = (Vec::new(), Vec::new());
+        let (mut values, mut errors) = (Vec::new(), Vec::new());
         for result in results {
             match result {
                 Ok(value) => values.push(value),
-                Err(error) => faults.extend(error.0),
+                Err(error) => errors.extend(error.0),
             }
         }
-        Self::unless_empty(faults).map(|()| values)
+        Self::unless_empty(errors).map(|()| values)
     }
 
-    pub fn unless_empty(faults: Vec<Diagnostic>) -> Result<()> {
-        if faults.is_empty() { Ok(()) } else { Err(Self(faults)) }
+    pub fn unless_empty(errors: Vec<Diagnostic>) -> Result<()> {
+        if errors.is_empty() { Ok(()) } else { Err(Self(errors)) }
     }
 
-    /// Adds context, such as the recipe line, to each fault.
+    /// Adds context, such as the recipe line, to each diagnostic.
     pub fn map(self, add: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
         Self(self.0.into_iter().map(add).collect())
     }
@@ -136,7 +135,7 @@ impl From<std::io::Error> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|fault| writeln!(f, "{}", fault.render(false)))
+        self.0.iter().try_for_each(|diagnostic| writeln!(f, "{}", diagnostic.render(false)))
     }
 }
 

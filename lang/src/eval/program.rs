@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::condition::{Condition, Rank};
-use super::index::Index;
+use super::condition::{Arguments, Condition, Rank};
+use super::index::ByCondition;
 use super::params::Given;
 use super::scope::Scope;
 use crate::syntax::ast::{Assignment, Name, Statement};
@@ -23,13 +23,22 @@ pub(crate) struct Expansion {
     pub bases: Vec<Spanned<Name>>,
     /// The next number that no block has.
     pub blocks: usize,
-    /// A fault hid some statements, which may declare any name.
+    /// An error hid some statements, which may declare any name.
     pub is_partial: bool,
 }
 
 impl Expansion {
     pub fn programs<'a>(&'a self, target: &str) -> impl Iterator<Item = &'a Program> + use<'a> {
         [&self.shared].into_iter().chain(self.targets.get(target).map(|own| &own.program))
+    }
+
+    pub fn may_declare(&self, name: &str) -> bool {
+        self.is_partial || self.releases.contains_key(name) || self.components.contains(name)
+    }
+
+    /// The deferred statements that apply to a target.
+    pub fn deferred(&self, target: &str, arguments: &Arguments) -> Vec<&Deferred> {
+        self.programs(target).flat_map(|program| program.deferred.active(arguments)).collect()
     }
 }
 
@@ -41,12 +50,14 @@ pub(crate) struct DeclaredTarget {
 
 #[derive(Debug, Default)]
 pub(crate) struct Program {
-    pub releases: Index<Head>,
-    pub drops: HashMap<Name, Index<Head>>,
-    pub sections: HashMap<Subject, Index<Arc<Section>>>,
-    /// Statements whose name or list depends on a param, so that each target expands them anew.
-    pub deferred: Index<(Arc<Statement>, Context)>,
+    pub releases: ByCondition<Head>,
+    pub drops: HashMap<Name, ByCondition<Head>>,
+    pub sections: HashMap<Owner, ByCondition<Arc<Section>>>,
+    pub deferred: ByCondition<Deferred>,
 }
+
+/// A statement whose name or list depends on a param, so that each target expands it anew.
+pub(crate) type Deferred = (Arc<Statement>, Context);
 
 /// What surrounds a statement.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +79,7 @@ pub(crate) struct Head {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Subject {
+pub(crate) enum Owner {
     Bundle,
     Component(Name),
     Release(Name),
@@ -77,6 +88,7 @@ pub(crate) enum Subject {
 /// Consecutive assignments of one block under one condition.
 #[derive(Debug)]
 pub(crate) struct Section {
+    pub id: usize,
     pub block: usize,
     pub rank: Arc<Rank>,
     pub assignments: Vec<(Arc<Assignment>, Scope)>,

@@ -3,21 +3,31 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Datum, Faults};
+use super::{Datum, ErrorLog};
 use crate::syntax::ast::{Body, Expr, Name, StatementKind};
 use crate::{Diagnostic, Span};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Meaning {
-    /// Its position among the params.
+    /// A param, by its position.
     Param(usize),
     Let(Arc<Binding>),
     LoopItem(Datum),
 }
 
+/// A number that nothing else has. One statement in a loop makes many bindings and sections, so
+/// its span cannot key what is remembered of them.
+pub(super) fn unique_id() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// A `let`, with the scope that its value is evaluated in.
 #[derive(Debug)]
 pub(crate) struct Binding {
+    pub id: usize,
     pub name: Name,
     pub value: Arc<Expr>,
     pub scope: Scope,
@@ -28,7 +38,7 @@ pub(crate) struct Binding {
 pub(crate) struct Globals(HashMap<Name, (Meaning, Span)>);
 
 impl Globals {
-    pub fn collect(statements: &Body, faults: &mut Faults) -> Self {
+    pub fn collect(statements: &Body, errors: &mut ErrorLog) -> Self {
         let (mut globals, mut params) = (Self::default(), 0);
         for statement in statements {
             let (name, meaning) = match &statement.kind {
@@ -41,7 +51,7 @@ impl Globals {
             };
             match globals.0.entry(name.value.clone()) {
                 Entry::Vacant(entry) => _ = entry.insert((meaning, name.span.clone())),
-                Entry::Occupied(first) => faults.doubt(
+                Entry::Occupied(first) => errors.doubt(
                     Diagnostic::error(format!("`{}` is declared twice", name.value))
                         .at(&name.span)
                         .label(&first.get().1, "also here")
@@ -79,7 +89,7 @@ impl Scope {
 
     pub fn binding(&self, name: &Name, value: &Arc<Expr>) -> Meaning {
         let (name, value) = (name.clone(), value.clone());
-        Meaning::Let(Arc::new(Binding { name, value, scope: self.clone() }))
+        Meaning::Let(Arc::new(Binding { id: unique_id(), name, value, scope: self.clone() }))
     }
 
     pub fn find<'a>(&'a self, name: &str, globals: &'a Globals) -> Option<&'a Meaning> {

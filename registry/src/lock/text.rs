@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tierup_lang::{Diagnostic, Result, SourceFile, Span};
 use toml::de::{DeTable, DeValue};
 
-use super::{Commit, Pin, Pins, Request};
+use super::{Commit, LockKey, Pin, Pins};
 use crate::checksum::Checksum;
 
 const FORMAT: u64 = 1;
@@ -17,34 +17,29 @@ const KINDS: [&str; 3] = ["git", "oci", "repo"];
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
 pub fn print(pins: &Pins) -> String {
+    let entries: String = pins.iter().map(|(request, pin)| print_entry(request, pin)).collect();
+    format!("{HEADING}\nformat = {FORMAT}\n{entries}")
+}
+
+pub fn print_entry(request: &LockKey, pin: &Pin) -> String {
     // A JSON string is a TOML string, but for DEL.
     let quote = |text: &str| serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f");
-    let mut text = format!("{HEADING}\nformat = {FORMAT}\n");
-    for (request, pin) in pins {
-        let (kind, parts) = match request {
-            Request::Git { url, path, rev } => ("git", vec![url, path, rev]),
-            Request::Oci { reference, version } => ("oci", vec![reference, version]),
-            Request::Repository { url, name, version } => ("repo", vec![url, name, version]),
-        };
-        let parts: Vec<_> = parts.into_iter().map(|part| quote(part)).collect();
-        text += &format!("\n[{kind}.{}]\n", parts.join("."));
-        let mut field = |key: &str, value: &str| text += &format!("{key} = {}\n", quote(value));
-        match pin {
-            Pin::Git { version, commit } => {
-                field("version", version);
-                field("commit", commit.as_str());
-            }
-            Pin::Oci { version, manifest, digest } => {
-                field("version", version);
-                field("manifest", &manifest.to_string());
-                field("digest", &digest.to_string());
-            }
-            Pin::Repository { version, url, digest } => {
-                field("version", version);
-                field("url", url);
-                field("digest", &digest.to_string());
-            }
-        }
+    let (kind, parts) = match request {
+        LockKey::Git { url, path, rev } => ("git", vec![url, path, rev]),
+        LockKey::Oci { reference, version } => ("oci", vec![reference, version]),
+        LockKey::Repository { url, name, version } => ("repo", vec![url, name, version]),
+    };
+    let parts: Vec<_> = parts.into_iter().map(|part| quote(part)).collect();
+    let mut text = format!("\n[{kind}.{}]\n", parts.join("."));
+    let mut field = |key: &str, value: &str| text += &format!("{key} = {}\n", quote(value));
+    field("version", pin.version());
+    match pin {
+        Pin::Git { commit, .. } => field("commit", commit.as_str()),
+        Pin::Oci { manifest, .. } => field("manifest", &manifest.to_string()),
+        Pin::Repository { url, .. } => field("url", url),
+    }
+    if let Some(digest) = pin.digest() {
+        field("digest", &digest.to_string());
     }
     text
 }
@@ -58,7 +53,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Pins> {
         }
         Ok(pins)
     };
-    read().map_err(|fault: Diagnostic| fault.without_logins().into())
+    read().map_err(|error: Diagnostic| error.without_logins().into())
 }
 
 /// The text before the first header, or one header and its keys. Each is parsed alone, because a
@@ -124,44 +119,13 @@ impl Section {
                 self.entries(&path, inner, pins)?;
                 continue;
             };
-            let pin = self.pin(&request, key.span(), inner.clone())?;
+            let keys = EntryKeys { section: self, head: key.span(), unused: inner.clone() };
+            let pin = keys.pin(&request)?;
             if pins.insert(request, pin.clone()).is_some_and(|earlier| earlier != pin) {
                 return Err(self.damaged(key.span(), "this request is pinned twice, differently"));
             }
         }
         Ok(())
-    }
-
-    fn pin(
-        &self,
-        request: &Request,
-        head: Range<usize>,
-        table: DeTable,
-    ) -> Result<Pin, Diagnostic> {
-        let mut fields = Fields { section: self, head, unused: table };
-        let text = |text: &str| Some(text.to_owned());
-        let version = fields.take("version", text)?;
-        let pin = match request {
-            Request::Git { .. } => {
-                Pin::Git { version, commit: fields.take("commit", Commit::parse)? }
-            }
-            Request::Oci { .. } => Pin::Oci {
-                version,
-                manifest: fields.take("manifest", Checksum::parse)?,
-                digest: fields.take("digest", Checksum::parse)?,
-            },
-            Request::Repository { .. } => Pin::Repository {
-                version,
-                url: fields.take("url", text)?,
-                digest: fields.take("digest", Checksum::parse)?,
-            },
-        };
-        match fields.unused.keys().next() {
-            Some(key) => {
-                Err(self.damaged(key.span(), &format!("`{}` has no meaning here", key.get_ref())))
-            }
-            None => Ok(pin),
-        }
     }
 
     /// The line on which `place`, a range within the section, starts.
@@ -179,13 +143,35 @@ impl Section {
 }
 
 /// The keys of one entry.
-struct Fields<'a> {
+struct EntryKeys<'a> {
     section: &'a Section,
     head: Range<usize>,
     unused: DeTable<'a>,
 }
 
-impl Fields<'_> {
+impl EntryKeys<'_> {
+    fn pin(mut self, request: &LockKey) -> Result<Pin, Diagnostic> {
+        let text = |text: &str| Some(text.to_owned());
+        let version = self.take("version", text)?;
+        let pin = match request {
+            LockKey::Git { .. } => {
+                Pin::Git { version, commit: self.take("commit", Commit::parse)? }
+            }
+            LockKey::Oci { .. } => Pin::Oci {
+                version,
+                manifest: self.take("manifest", Checksum::parse)?,
+                digest: self.take("digest", Checksum::parse)?,
+            },
+            LockKey::Repository { .. } => Pin::Repository {
+                version,
+                url: self.take("url", text)?,
+                digest: self.take("digest", Checksum::parse)?,
+            },
+        };
+        let Some(key) = self.unused.keys().next() else { return Ok(pin) };
+        Err(self.section.damaged(key.span(), &format!("`{}` has no meaning here", key.get_ref())))
+    }
+
     fn take<T>(&mut self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Diagnostic> {
         let absent =
             || self.section.damaged(self.head.clone(), &format!("this entry has no `{key}`"));
@@ -197,17 +183,17 @@ impl Fields<'_> {
     }
 }
 
-/// `None` while `path` is too short for one.
-fn request(path: &[&str]) -> Option<Request> {
+/// The request that the keys of a header spell. `None` while they are too few.
+fn request(path: &[&str]) -> Option<LockKey> {
     Some(match *path {
         ["git", url, path, rev] => {
-            Request::Git { url: url.into(), path: path.into(), rev: rev.into() }
+            LockKey::Git { url: url.into(), path: path.into(), rev: rev.into() }
         }
         ["oci", reference, version] => {
-            Request::Oci { reference: reference.into(), version: version.into() }
+            LockKey::Oci { reference: reference.into(), version: version.into() }
         }
         ["repo", url, name, version] => {
-            Request::Repository { url: url.into(), name: name.into(), version: version.into() }
+            LockKey::Repository { url: url.into(), name: name.into(), version: version.into() }
         }
         _ => return None,
     })
