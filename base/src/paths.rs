@@ -25,7 +25,7 @@ pub fn inside(path: &str) -> Option<String> {
 }
 
 /// The absolute and tidy form.
-pub fn whole(path: &Path) -> io::Result<PathBuf> {
+pub fn absolute(path: &Path) -> io::Result<PathBuf> {
     std::path::absolute(Path::new(".").join(path)).map(|path| tidy(&path))
 }
 
@@ -35,14 +35,14 @@ pub fn stays_inside(path: impl AsRef<Path>) -> bool {
 }
 
 /// The way from one absolute, tidy path to another. It starts with `.` or `..`.
-pub fn way(from: &Path, to: &Path) -> String {
+pub fn relative(from: &Path, to: &Path) -> String {
     let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
-    let mut way: PathBuf = match from.iter().count() - shared {
+    let mut relative: PathBuf = match from.iter().count() - shared {
         0 => ".".into(),
         up => std::iter::repeat_n("..", up).collect(),
     };
-    way.extend(to.iter().skip(shared));
-    way.to_string_lossy().into_owned()
+    relative.extend(to.iter().skip(shared));
+    relative.to_string_lossy().into_owned()
 }
 
 /// Of a path in a chart, the part below the innermost subchart. It is walked from its start, since

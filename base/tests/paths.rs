@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use tierup_base::paths::{inside, stays_inside, tidy, way};
+use tierup_base::paths::{inside, relative, stays_inside, tidy};
 
 #[test]
 fn a_path_is_tidied_from_its_text() {
@@ -26,7 +26,7 @@ fn a_way_leads_from_the_one_path_to_the_other() {
         ("/a/b", "/c", "../../c"),
     ] {
         let (from, to) = (Path::new(from), Path::new(to));
-        assert_eq!(way(from, to), expected);
+        assert_eq!(relative(from, to), expected);
         assert_eq!(tidy(&from.join(expected)), to);
     }
 }

@@ -9,6 +9,6 @@ mod stamp;
 mod store;
 
 pub use digest::{Digest, Key};
-pub use memo::{Memo, hold};
+pub use memo::{Memo, locked};
 pub use stamp::Stamp;
 pub use store::{Cache, Stats};

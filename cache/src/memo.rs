@@ -16,20 +16,20 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     /// The value for `key`, computed once. Others who ask meanwhile wait, so `compute` must not use
     /// rayon: its thread could pick up a task that waits for this very key.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        let cell = hold(&self.0).entry(key).or_default().clone();
+        let cell = locked(&self.0).entry(key).or_default().clone();
         cell.get_or_init(compute).clone()
     }
 
     pub fn get(&self, key: &K) -> Option<V> {
-        hold(&self.0).get(key)?.get().cloned()
+        locked(&self.0).get(key)?.get().cloned()
     }
 
     pub fn clear(&self) {
-        hold(&self.0).clear();
+        locked(&self.0).clear();
     }
 }
 
 /// Locks a mutex, even a poisoned one: the thread that panicked has been reported already.
-pub fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::database::{Database, today};
-use crate::{Digest, hold};
+use crate::{Digest, locked};
 
 /// This layout's folder. Each layout has its own, so that a change is a miss and never a migration.
 const LAYOUT: &str = "v1";
@@ -58,7 +58,7 @@ impl Cache {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
-        let mut state = hold(&self.state);
+        let mut state = locked(&self.state);
         let bytes = match state.seen.get(key) {
             Some(bytes) => bytes.clone(),
             None => {
@@ -77,7 +77,7 @@ impl Cache {
 
     pub fn put(&self, key: &Digest, record: &impl Serialize) {
         let Ok(bytes) = serde_json::to_vec(record) else { return };
-        let mut state = hold(&self.state);
+        let mut state = locked(&self.state);
         state.seen.insert(*key, bytes.as_slice().into());
         state.unwritten.push((*key, bytes));
         if state.unwritten.len() >= BATCH {
@@ -100,7 +100,7 @@ impl Cache {
 
     /// Writes out pending records. Dropping the cache does so too.
     pub fn flush(&self) {
-        let mut state = hold(&self.state);
+        let mut state = locked(&self.state);
         let records = std::mem::take(&mut state.unwritten);
         if !records.is_empty() {
             self.tolerate(state.database.put(&records));
@@ -138,7 +138,7 @@ impl Cache {
 
     pub fn stats(&self) -> io::Result<Stats> {
         self.flush();
-        let mut state = hold(&self.state);
+        let mut state = locked(&self.state);
         let records = state.database.count()?;
         let mut stats = Stats { records, blobs: 0, bytes: size(&state.database.path) };
         for entry in fs_err::read_dir(self.blobs())? {
@@ -151,7 +151,7 @@ impl Cache {
     /// Removes what has not been used for `days`; everything, for 0.
     pub fn collect(&self, days: u32) -> io::Result<Stats> {
         let before = self.stats()?;
-        let mut state = hold(&self.state);
+        let mut state = locked(&self.state);
         state.seen.clear();
         let records = state.database.remove_unused_since(today() - i64::from(days))?;
         drop(state);

@@ -22,11 +22,11 @@ pub struct Setting {
     /// `None` where the recipe leaves it unset.
     pub value: Option<Value>,
     /// The winner first. Empty if no line touches it.
-    pub sources: Vec<Source>,
+    pub sources: Vec<Contribution>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct Contribution {
     /// The line of the recipe that assigns it.
     pub span: Span,
     /// Where the value itself stands, if elsewhere: in a YAML file, a `let`, a param or `--set`.
@@ -113,29 +113,32 @@ fn setting(trace: &Trace, path: &[Name], release: &Release) -> Setting {
     let losers = trace.losers();
     let clearing = trace.outer.iter().filter(|_| !losers.is_empty()).map(|claim| {
         let how = if claim.datum().is_some() { How::Replace } else { How::Unset };
-        Source { span: claim.span().clone(), written: None, value: None, how, applies: true }
+        Contribution { span: claim.span().clone(), written: None, value: None, how, applies: true }
     });
     let winners = trace.winners().into_iter().map(|claim| source(claim, true));
-    let mut sources: Vec<Source> = winners.chain(clearing).collect();
+    let mut sources: Vec<Contribution> = winners.chain(clearing).collect();
     sources.extend(losers.iter().map(|claim| source(claim, false)));
     if value.is_none()
         && let Some(default) = default(&path[0], release).filter(|_| path.len() == 1)
     {
         value = Some(default);
         let (span, value) = (release.span.clone(), value.clone());
-        sources.insert(0, Source { span, written: None, value, how: How::Default, applies: true });
+        sources.insert(
+            0,
+            Contribution { span, written: None, value, how: How::Default, applies: true },
+        );
     }
     Setting { path: syntax::path(path), value, sources }
 }
 
-fn source(claim: &Claim, applies: bool) -> Source {
+fn source(claim: &Claim, applies: bool) -> Contribution {
     let how = match claim.change {
         Change::Set(_) => How::Set,
         Change::Append(_) => How::Append,
         Change::Unset => How::Unset,
     };
     let value = claim.datum().map(|datum| datum.value.clone());
-    Source { span: claim.span().clone(), written: claim.written(), value, how, applies }
+    Contribution { span: claim.span().clone(), written: claim.written(), value, how, applies }
 }
 
 fn default(field: &str, release: &Release) -> Option<Value> {

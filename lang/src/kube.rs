@@ -3,12 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
 /// A kind at one version, written `group/version/Kind`, or `version/Kind` in the core group.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[serde(into = "String", try_from = "String")]
+#[display("{}/{kind}", self.api_version())]
 pub struct Api {
     pub group: String,
     pub version: String,
@@ -26,12 +28,6 @@ impl Api {
             "" => self.version.clone(),
             group => format!("{group}/{}", self.version),
         }
-    }
-}
-
-impl fmt::Display for Api {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.api_version(), self.kind)
     }
 }
 
@@ -56,8 +52,9 @@ impl FromStr for Api {
 }
 
 /// A version of Kubernetes, written `1.34`, `1.34.2` or `v1.34.2`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(into = "String", try_from = "String")]
+#[display("1.{minor}.{patch}")]
 pub struct KubeVersion {
     pub minor: u32,
     pub patch: u32,
@@ -66,12 +63,6 @@ pub struct KubeVersion {
 impl KubeVersion {
     /// Fixed, so that a new Helm changes no output.
     pub const DEFAULT: Self = Self { minor: 34, patch: 0 };
-}
-
-impl fmt::Display for KubeVersion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "1.{}.{}", self.minor, self.patch)
-    }
 }
 
 impl FromStr for KubeVersion {

@@ -23,7 +23,7 @@ pub mod yaml;
 pub use builtin::{BuiltinFile, Component};
 pub use diagnostic::{Diagnostic, Error, Result, nearest};
 pub use eval::{MAX_TOTAL_BYTES, Origins, merge_across_targets};
-pub use explain::{Explanation, How, Setting, Source};
+pub use explain::{Contribution, Explanation, How, Setting};
 pub use files::read_file;
 pub use helmfile_keys::{HelmfileKeys, SetEntry};
 pub use kube::{Api, KindPattern, KubeVersion};

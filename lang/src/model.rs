@@ -101,7 +101,8 @@ pub enum ChartSource {
 }
 
 /// A chart to download. `version` is exact or a Helm range; `None` asks for the newest stable one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum RemoteChart {
     Repository {
         url: String,

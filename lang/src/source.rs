@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::{Deref, Range};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use derive_more::{Deref, Display};
 
 /// A file's text. It is compared first, since its length tells most files apart at once.
 #[derive(Debug, PartialEq, Eq)]
@@ -29,7 +31,8 @@ impl SourceFile {
 }
 
 /// A stretch of a file. It holds the file, so any stage can show the line.
-#[derive(Clone)]
+#[derive(Clone, Display)]
+#[display("{}:{}", file.path.display(), self.line())]
 pub struct Span {
     pub file: Arc<SourceFile>,
     pub range: Range<usize>,
@@ -63,12 +66,6 @@ impl Span {
     }
 }
 
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.path.display(), self.line())
-    }
-}
-
 impl fmt::Debug for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -90,16 +87,9 @@ impl Citations {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deref)]
 pub struct Spanned<T> {
+    #[deref]
     pub value: T,
     pub span: Span,
-}
-
-impl<T> Deref for Spanned<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
 }

@@ -1,12 +1,12 @@
 //! SHA-256 digests, as repositories and registries publish them.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Display)]
 #[serde(try_from = "String")]
+#[display("sha256:{_0}")]
 pub struct Checksum(String);
 
 impl Checksum {
@@ -30,11 +30,5 @@ impl TryFrom<String> for Checksum {
 
     fn try_from(text: String) -> Result<Self, String> {
         Self::parse(&text).ok_or_else(|| format!("{text:?} is not a SHA-256 digest"))
-    }
-}
-
-impl fmt::Display for Checksum {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sha256:{}", self.0)
     }
 }

@@ -26,7 +26,7 @@ pub use net::is_on_loopback;
 pub use options::{Options, Progress};
 pub use readers::Readers;
 pub use replace::replace_file;
-pub use resolved::{Link, ResolvedChart};
+pub use resolved::ResolvedChart;
 pub use resolver::Resolver;
 pub use tierup_lang::version::is_exact_version;
 pub use version::satisfies;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use tierup_cache::{Digest, Key};
-use tierup_lang::{Diagnostic, Result};
+use tierup_lang::{Diagnostic, RemoteChart, Result};
 
 use crate::{Access, Chart};
 
@@ -15,30 +15,14 @@ pub struct ResolvedChart {
     pub version: String,
     /// `Chart::digest` of its content, dependencies included.
     pub digest: Digest,
-    /// `None` for a chart that is not published as an archive.
-    pub link: Option<Link>,
+    /// Its exact version or digest, with no credentials. `None` unless it is published as an archive.
+    pub link: Option<RemoteChart>,
     /// Who may read it, its `file://` dependencies included. `None` unless it was found on this machine.
     pub access: Option<Access>,
     content: OnceLock<Result<Arc<Chart>>>,
     read: Supplier<Chart>,
     /// The archive as it was published, with its id.
     pub(crate) published: Option<(Digest, Supplier<Vec<u8>>)>,
-}
-
-/// How a bundle can refer to a chart that it does not hold. Never has credentials.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Link {
-    Repository {
-        url: String,
-        name: String,
-        version: String,
-    },
-    /// `reference` is `oci://host/path/name`, and `manifest_digest` starts with `sha256:`.
-    Oci {
-        reference: String,
-        version: String,
-        manifest_digest: String,
-    },
 }
 
 impl ResolvedChart {

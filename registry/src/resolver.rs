@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tierup_base::paths;
-use tierup_cache::{Cache, Key, Memo, hold};
+use tierup_cache::{Cache, Key, Memo, locked};
 use tierup_lang::{ChartSource, Diagnostic, Error, Result, Spanned};
 
 use crate::chart::SUBCHART_DEPTH;
@@ -73,7 +73,7 @@ impl Resolver {
         let finish = |source: ChartId| {
             let chart = self.chart(&source)?;
             if let ChartId::Remote(request) = &source {
-                hold(&self.ledger).check_mirror(request)?;
+                locked(&self.ledger).check_mirror(request)?;
             }
             Ok(chart)
         };
@@ -91,15 +91,15 @@ impl Resolver {
     /// Pins these sources and their dependencies afresh, and tells which pins that moved.
     pub fn update(&mut self, sources: &[&Spanned<ChartSource>]) -> Result<Vec<String>> {
         self.charts.clear();
-        hold(&self.ledger).is_updating = true;
+        locked(&self.ledger).is_updating = true;
         let resolved = self.resolve(sources);
-        hold(&self.ledger).is_updating = false;
-        resolved.map(|_| hold(&self.ledger).changes())
+        locked(&self.ledger).is_updating = false;
+        resolved.map(|_| locked(&self.ledger).changes())
     }
 
     /// What `update` has to say besides its changes.
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        let mut warnings = hold(&self.ledger).warnings.clone();
+        let mut warnings = locked(&self.ledger).warnings.clone();
         warnings.sort_by(|a, b| a.message.cmp(&b.message));
         warnings.dedup_by(|a, b| a.message == b.message);
         warnings
@@ -107,12 +107,12 @@ impl Resolver {
 
     /// The lock as it was read, with what has been added or moved.
     pub fn lock(&self) -> Lock {
-        hold(&self.ledger).whole()
+        locked(&self.ledger).whole()
     }
 
     /// Only the entries that this resolver was asked for. Resolve every target first.
     pub fn pruned_lock(&self) -> Lock {
-        hold(&self.ledger).pruned()
+        locked(&self.ledger).pruned()
     }
 
     fn name(&self, source: &Spanned<ChartSource>) -> Result<ChartId> {
@@ -136,7 +136,7 @@ impl Resolver {
 
     fn pin(&self, request: &LockKey) -> Result<ResolvedChart> {
         let remote = &self.remote;
-        let pinned = hold(&self.ledger).pinned(request);
+        let pinned = locked(&self.ledger).pinned(request);
         if pinned.is_none() && remote.options.locked {
             return Err(Diagnostic::error(format!("the lock has no entry for {request}"))
                 .help("`--locked` forbids adding one: run `tierup lock` and commit the result")
@@ -153,13 +153,13 @@ impl Resolver {
                 Some(_) => remote.cache.remember(&entry, verify)?,
                 None => remote.cache.put(&entry, &()),
             }
-            hold(&self.ledger).record(request, pin.clone())
+            locked(&self.ledger).record(request, pin.clone())
         };
         match request {
             LockKey::Repository { url, name, version } => {
                 let source = Listed { repository: url.clone(), name: name.clone() };
                 let on_stale_index =
-                    |pin: &Pin, error| hold(&self.ledger).accept_stale_index(request, pin, error);
+                    |pin: &Pin, error| locked(&self.ledger).accept_stale_index(request, pin, error);
                 let (pin, chart) = source.resolve(remote, version, &pinned, on_stale_index)?;
                 accept(&pin, &chart, &|| source.verify(remote, version, &pin, &chart))?;
                 Ok(chart)
@@ -212,7 +212,7 @@ impl ChartPath {
     /// Follows a relative path. Like Helm, this takes `..` by its text.
     fn join(&self, relative: &str) -> Result<Self> {
         Ok(match self {
-            Self::Disk(path) => Self::Disk(paths::whole(&path.join(relative))?),
+            Self::Disk(path) => Self::Disk(paths::absolute(&path.join(relative))?),
             Self::Git(snapshot, path) => {
                 let joined = Path::new(path).join(relative);
                 Self::Git(snapshot.clone(), git::path_inside(&joined.to_string_lossy())?)

@@ -8,12 +8,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tierup_base::paths::stays_inside;
 use tierup_cache::{Digest, Key};
-use tierup_lang::{BundleSettings, ChartMode, Diagnostic, KubeVersion, Result};
+use tierup_lang::{BundleSettings, ChartMode, Diagnostic, KubeVersion, RemoteChart, Result};
 
 use super::migrate;
-use crate::deployment::{
-    DataRules, DeployedRelease, HelmRelease, Inputs, Link, Listed, is_default,
-};
+use crate::deployment::{DataRules, DeployedRelease, HelmRelease, Inputs, Listed, is_default};
 use crate::facts::Doubt;
 use crate::plan::Need;
 
@@ -92,7 +90,7 @@ impl Entry {
     }
 
     /// Where its chart is, if the bundle does not hold it.
-    pub fn link(&self) -> Option<&Link> {
+    pub fn link(&self) -> Option<&RemoteChart> {
         self.inputs.link.as_ref().filter(|_| self.archive.is_none())
     }
 

@@ -1,9 +1,9 @@
 //! Checks the files of a bundle against its `plan.json`.
 
-use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use derive_more::Display;
 use rayon::prelude::*;
 use tierup_cache::{Cache, Digest, Stamp};
 use tierup_lang::Result;
@@ -11,10 +11,13 @@ use tierup_lang::Result;
 use super::commit::STAGING;
 use super::{PLAN_FILE, PlanFile};
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Display)]
 pub enum Mismatch {
+    #[display("{} is missing", _0.display())]
     Missing(PathBuf),
+    #[display("{} differs from what tierup wrote", _0.display())]
     Edited(PathBuf),
+    #[display("a build into {} was cut short; the next one finishes it", _0.display())]
     Interrupted(PathBuf),
 }
 
@@ -79,16 +82,4 @@ pub fn verify(folder: &Path, plan: &PlanFile) -> Result<Vec<Mismatch>> {
         })
     };
     plan.files.par_iter().map(check).filter_map(Result::transpose).collect()
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Missing(path) => write!(f, "{} is missing", path.display()),
-            Self::Edited(path) => write!(f, "{} differs from what tierup wrote", path.display()),
-            Self::Interrupted(path) => {
-                write!(f, "a build into {} was cut short; the next one finishes it", path.display())
-            }
-        }
-    }
 }

@@ -54,9 +54,10 @@ impl Diff {
         let old = source(&self.old, Location::bundles(&Project::bundle_beside(&recipe)))?;
         let new = source(&self.new, Location::recipe(&recipe))?;
         let compiler = session.compiler();
-        let sides = diff::load_sides([old, new], &self.selection.request(), compiler, |project| {
-            self.pinning.resolver(session, project)
-        })?;
+        let sides =
+            diff::load_sides([old, new], &self.selection.request(), &|project, targets| {
+                compiler.bundles(targets, &self.pinning.resolver(session, project)?, &[])
+            })?;
 
         // A bundle pins its linked charts itself. A lock only spares asking where they are.
         let lock = sides.iter().find_map(|side| side.project.as_ref()).map(Project::lock);

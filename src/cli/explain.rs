@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use clap::Args;
 use console::style;
-use tierup_lang::{Citations, Explanation, How, Result, Setting, Source, syntax};
+use tierup_lang::{Citations, Contribution, Explanation, How, Result, Setting, syntax};
 
 use super::Session;
 use super::options::{Pinning, RecipeOptions};
@@ -74,7 +74,7 @@ fn settings(explanation: &Explanation, citations: &mut Citations) -> String {
     explanation.settings.iter().map(setting).collect()
 }
 
-fn source(source: &Source, citations: &mut Citations) -> String {
+fn source(source: &Contribution, citations: &mut Citations) -> String {
     let value =
         source.value.as_ref().map(|it| format!(" {}", syntax::inline(it))).unwrap_or_default();
     let mut line = match source.how {

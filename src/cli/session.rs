@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use tierup_cache::Cache;
-use tierup_lang::{Diagnostic, Result};
+use tierup_lang::{Diagnostic, Result, merge_across_targets};
 
 use crate::bundle::Bundle;
-use crate::compile::{Compiler, merge_across_targets};
+use crate::compile::Compiler;
 use crate::progress::Progress;
 use crate::secrets::mask_quotations;
 use crate::text::{printable_lines, without_controls};

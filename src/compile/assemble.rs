@@ -8,7 +8,7 @@ use tierup_lang::{BundleSettings, ChartMode, Map, Release, RemoteChart, Result, 
 use tierup_registry::ResolvedChart;
 
 use crate::deployment::{
-    ChartId, DeployedRelease, HelmRelease, Inputs, Link, Listed, Place, RenderedObjects,
+    ChartId, DeployedRelease, HelmRelease, Inputs, Listed, Place, RenderedObjects,
 };
 use crate::derive::Deriver;
 use crate::facts::{Facts, Object};
@@ -42,13 +42,13 @@ impl Parts<'_> {
         let Self { planned, pinned, rendered, settings } = *self;
         let adjust = |chart| deriver.without_crds(chart, &planned.removed_crds);
         let chart = rendered.chart.as_ref().map(adjust).transpose()?;
-        let ((id, link), access) = match &pinned.chart {
+        let (id, link, access) = match &pinned.chart {
             PinnedChart::Render(source) | PinnedChart::Known(source, _) => {
                 let published = chart.as_ref().and_then(|chart| chart.link.as_ref());
                 let link = published.filter(|_| settings.charts == ChartMode::Linked);
-                ((chart_id(source), link.map(pinned_link)), source.access.clone())
+                (chart_id(source), link.cloned(), source.access.clone())
             }
-            PinnedChart::Unfetched(remote) => (unread_link(remote), None),
+            PinnedChart::Unfetched(remote) => (unread_id(remote), Some(remote.clone()), None),
         };
         let keys = |list: &[Spanned<String>]| list.iter().map(|key| key.value.clone()).collect();
         let (declared, plain) =
@@ -143,40 +143,18 @@ fn chart_id(chart: &ResolvedChart) -> ChartId {
     ChartId { name: chart.name.clone(), version: chart.version.clone(), digest: Some(chart.digest) }
 }
 
-/// No version goes with a digest: Helm would check the tag against it, and fail once the tag moved.
-fn pinned_link(link: &tierup_registry::Link) -> Link {
-    match link.clone() {
-        tierup_registry::Link::Repository { url, name, version } => {
-            Link::Repository { url, name, version }
-        }
-        tierup_registry::Link::Oci { reference, manifest_digest, .. } => {
-            Link::Oci { reference: format!("{reference}@{manifest_digest}"), version: None }
-        }
-    }
-}
-
-fn unread_link(remote: &RemoteChart) -> (ChartId, Option<Link>) {
-    let id = |name: &str, version: &Option<String>| ChartId {
-        name: name.into(),
-        version: version.clone().unwrap_or_default(),
-        digest: None,
-    };
-    match remote {
-        RemoteChart::Repository { url, name, version } => {
-            let id = id(name, version);
-            let link = Link::Repository {
-                url: url.clone(),
-                name: name.clone(),
-                version: id.version.clone(),
-            };
-            (id, Some(link))
-        }
+fn unread_id(remote: &RemoteChart) -> ChartId {
+    let (name, version) = match remote {
+        RemoteChart::Repository { name, version, .. } => (Some(name.as_str()), version),
         RemoteChart::Oci { reference, version } => {
-            let name = reference.split('@').next().and_then(|it| it.rsplit('/').next());
-            let link = Link::Oci { reference: reference.clone(), version: version.clone() };
-            (id(name.unwrap_or(reference), version), Some(link))
+            (reference.split('@').next().and_then(|path| path.rsplit('/').next()), version)
         }
         RemoteChart::Git { .. } => unreachable!("charts in git are always fetched"),
+    };
+    ChartId {
+        name: name.unwrap_or_default().into(),
+        version: version.clone().unwrap_or_default(),
+        digest: None,
     }
 }
 

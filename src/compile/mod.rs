@@ -8,8 +8,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tierup_cache::Cache;
 use tierup_lang::{
-    Api, ChartMode, ChartSource, CrdMode, Diagnostic, Error, Release, RemoteChart, Result, Spanned,
-    Target,
+    Api, ChartMode, ChartSource, CrdMode, Error, Release, RemoteChart, Result, Spanned, Target,
+    merge_across_targets,
 };
 use tierup_registry::{Lock, Options, ResolvedChart, Resolver};
 
@@ -24,7 +24,6 @@ use crate::passthrough::{self, Passthrough};
 use crate::plan::{self, Plan, PlannedRelease, Problem, ReleaseFacts};
 use crate::progress::Progress;
 use crate::secrets::{Given, Ledger};
-use crate::text::first_few;
 use assemble::Parts;
 
 /// Whatever one compiler has worked out is not worked out again, for any target or recipe.
@@ -280,30 +279,4 @@ fn across<T>(targets: &[Target], results: Vec<Result<T>>) -> Result<Vec<T>> {
     });
     Error::unless_empty(merge_across_targets(diagnostics))?;
     results.into_iter().collect()
-}
-
-/// Reports what several targets share once, with their names.
-pub fn merge_across_targets<'a>(
-    findings: impl IntoIterator<Item = (Option<&'a str>, &'a [Diagnostic])>,
-) -> Vec<Diagnostic> {
-    let mut merged: Vec<(&Diagnostic, Vec<&str>)> = Vec::new();
-    let mut positions = HashMap::new();
-    for (target, findings) in findings {
-        for finding in findings {
-            let places = finding.labels.iter().map(|(span, _)| (&span.file.path, &span.range));
-            let key = (&finding.message, &finding.notes, Vec::from_iter(places));
-            let position = *positions.entry(key).or_insert(merged.len());
-            if position == merged.len() {
-                merged.push((finding, Vec::new()));
-            }
-            let targets = &mut merged[position].1;
-            targets.extend(target.filter(|name| targets.last() != Some(name)));
-        }
-    }
-    let name_targets = |(finding, targets): (&Diagnostic, Vec<&str>)| match targets.len() {
-        0 => finding.clone(),
-        1 => finding.clone().note(format!("in target {}", targets[0])),
-        _ => finding.clone().note(format!("in targets {}", first_few(targets, 5))),
-    };
-    merged.into_iter().map(name_targets).collect()
 }

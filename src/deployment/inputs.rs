@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tierup_cache::{Digest, Key};
-use tierup_lang::{Api, HelmfileKeys};
+use tierup_lang::{Api, HelmfileKeys, RemoteChart};
 
 use crate::plan::CrdRelease;
 
@@ -26,7 +26,7 @@ pub struct Inputs {
     pub self_ref_crds: bool,
     /// Where the chart is published, if the recipe has it linked.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub link: Option<Link>,
+    pub link: Option<RemoteChart>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub patches: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -53,21 +53,6 @@ pub struct ChartId {
     pub version: String,
     /// `None` for a chart that is never fetched.
     pub digest: Option<Digest>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Link {
-    Repository {
-        url: String,
-        name: String,
-        version: String,
-    },
-    /// `reference` ends in a manifest digest, or else there is a `version`.
-    Oci {
-        reference: String,
-        version: Option<String>,
-    },
 }
 
 impl Inputs {

@@ -1,8 +1,8 @@
 //! A release's objects, each with what decides how Helm treats it. None holds an object's content.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fmt;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use tierup_lang::KindPattern;
 
@@ -66,7 +66,8 @@ pub enum Place {
 }
 
 /// What Helm knows a release by, whatever its block is called.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[display("{namespace}/{name}")]
 pub struct HelmRelease {
     pub namespace: String,
     pub name: String,
@@ -203,12 +204,5 @@ impl Place {
             Origin::Template if is_hook => Self::Hook,
             Origin::Template => Self::Manifest,
         }
-    }
-}
-
-/// `NAMESPACE/NAME`.
-impl fmt::Display for HelmRelease {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
     }
 }

@@ -12,7 +12,7 @@ use tierup_registry::{Access, ResolvedChart};
 use crate::facts::{Doubt, Facts, Object};
 use crate::helm::Invocation;
 use crate::plan::{NodeId, Order};
-pub use inputs::{ChartId, Inputs, Link, is_default};
+pub use inputs::{ChartId, Inputs, is_default};
 pub use inventory::{DataRules, HelmRelease, Listed, Place, RenderedObjects};
 
 pub struct Deployment {

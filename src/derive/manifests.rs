@@ -42,7 +42,7 @@ impl Deriver {
                 self.renderer.cache().remember(&key.clone().with("facts").finish(), || {
                     let mut facts = Facts::default();
                     for (source, object) in objects(release, files)? {
-                        let added = facts.add(&object, &source, Origin::Template);
+                        let added = facts.add(&object, &object, &source, Origin::Template);
                         added.map_err(|error| {
                             error.map(|diagnostic| diagnostic.at(&release.chart.span))
                         })?;

@@ -12,7 +12,7 @@ use tierup_registry::{Chart, ResolvedChart, Resolver};
 
 use super::side::Snapshot;
 use crate::bundle::{Entry, PLAN_FILE, PlanFile, read_values};
-use crate::deployment::{Link, RenderedObjects};
+use crate::deployment::RenderedObjects;
 use crate::facts::Facts;
 use crate::hazard::{Coverage, Inventory};
 use crate::helm::Invocation;
@@ -154,16 +154,10 @@ impl<'a> Charts<'a> {
         &self,
         folder: &Path,
         entry: &Entry,
-        link: &Link,
+        link: &RemoteChart,
     ) -> Result<Option<Arc<ResolvedChart>>> {
-        let remote = match link.clone() {
-            Link::Repository { url, name, version } => {
-                RemoteChart::Repository { url, name, version: Some(version) }
-            }
-            Link::Oci { reference, version } => RemoteChart::Oci { reference, version },
-        };
         let span = Span { file: SourceFile::new(folder.join(PLAN_FILE), ""), range: 0..0 };
-        let source = Spanned { value: ChartSource::Remote(remote), span };
+        let source = Spanned { value: ChartSource::Remote(link.clone()), span };
         match (self.resolver.resolve(&[&source])?.pop(), entry.inputs.chart.digest) {
             (Some(chart), Some(built)) if chart.digest != built => Err(Diagnostic::error(format!(
                 "{} {} was published again since the bundle was built",

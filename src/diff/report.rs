@@ -17,8 +17,9 @@ pub struct Report {
     pub targets: BTreeMap<String, TargetChange>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Change {
     Added,
     Changed,
@@ -134,16 +135,6 @@ impl Change {
             [_, None] => Self::Removed,
             _ if is_same => Self::Unchanged,
             _ => Self::Changed,
-        }
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Changed => "changed",
-            Self::Moved => "moved",
-            Self::Removed => "removed",
-            Self::Unchanged => "unchanged",
         }
     }
 }

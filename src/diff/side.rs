@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
-use tierup_lang::{Diagnostic, Error, Request, Result};
-use tierup_registry::Resolver;
+use tierup_lang::{Diagnostic, Error, Request, Result, Target};
 
 use super::git::Checkout;
 use crate::bundle::{self, Bundle, LeftBehind, OutputFolder, PLAN_FILE, PlanFile};
-use crate::compile::Compiler;
 use crate::project::{Project, RECIPE_FILE};
+
+/// Makes the bundles of some targets of a project.
+type Compile<'a> = dyn Fn(&Project, &[Target]) -> Result<Vec<Bundle>> + 'a;
 
 /// Where a side is.
 pub struct Location {
@@ -104,8 +105,7 @@ impl Kind {
 pub fn load_sides(
     sources: [Location; 2],
     request: &Request,
-    compiler: &Compiler,
-    resolver: impl Fn(&Project) -> Result<Resolver>,
+    compile: &Compile,
 ) -> Result<[Side; 2]> {
     if !request.params.is_empty() && sources.iter().all(|it| matches!(it.kind, Kind::Bundles(_))) {
         return Err(Diagnostic::error("`--set` needs a recipe, and both sides are bundles").into());
@@ -137,10 +137,10 @@ pub fn load_sides(
     let [old, new] = sources;
     let (mut old, mut new) = (start(old, "old"), start(new, "new"));
     // One after the other, so that the second renders only what the first has not.
-    old.targets = old.load(is_wanted, compiler, &resolver)?;
-    new.targets = new.load(is_wanted, compiler, &resolver)?;
-    old.load_renamed(&new, is_wanted, compiler, &resolver)?;
-    new.load_renamed(&old, is_wanted, compiler, &resolver)?;
+    old.targets = old.load(is_wanted, compile)?;
+    new.targets = new.load(is_wanted, compile)?;
+    old.load_renamed(&new, is_wanted, compile)?;
+    new.load_renamed(&old, is_wanted, compile)?;
     let known: Vec<_> = old.names.iter().chain(&new.names).cloned().collect();
     let unmatched = patterns.iter().filter(|it| !known.iter().any(|name| it.matches(name)));
     let diagnostic = |pattern: &Pattern| {
@@ -179,13 +179,12 @@ impl Side {
         &mut self,
         other: &Self,
         is_wanted: impl Fn(&str) -> bool,
-        compiler: &Compiler,
-        resolver: impl Fn(&Project) -> Result<Resolver>,
+        compile: &Compile,
     ) -> Result<()> {
         let is_candidate = |name: &str| !is_wanted(name) && !other.has_target(name);
         let lacks_one = other.targets.keys().any(|name| !self.has_target(name));
         if lacks_one && self.names.iter().any(|name| is_candidate(name)) {
-            self.unselected = self.load(is_candidate, compiler, resolver)?;
+            self.unselected = self.load(is_candidate, compile)?;
         }
         Ok(())
     }
@@ -194,11 +193,10 @@ impl Side {
     fn load(
         &mut self,
         is_wanted: impl Fn(&str) -> bool,
-        compiler: &Compiler,
-        resolver: impl Fn(&Project) -> Result<Resolver>,
+        compile: &Compile,
     ) -> Result<BTreeMap<String, Snapshot>> {
         let targets = match self.kind.clone() {
-            Kind::Recipe(path) => self.compile(&path, is_wanted, compiler, resolver),
+            Kind::Recipe(path) => self.compile(&path, is_wanted, compile),
             Kind::Bundles(root) => self.read(&root, is_wanted),
         };
         targets.map_err(|error| self.blame(error))
@@ -208,8 +206,7 @@ impl Side {
         &mut self,
         path: &Path,
         is_wanted: impl Fn(&str) -> bool,
-        compiler: &Compiler,
-        resolver: impl Fn(&Project) -> Result<Resolver>,
+        compile: &Compile,
     ) -> Result<BTreeMap<String, Snapshot>> {
         let project = Project::open(path)?;
         self.names = project.recipe.target_names().into_iter().collect();
@@ -218,7 +215,7 @@ impl Side {
         // With none wanted this evaluates all, since a diagnostic may be why a target is missing.
         let mut targets = project.recipe.evaluate(&request)?;
         targets.retain(|target| is_wanted(&target.name));
-        let bundles = compiler.bundles(&targets, &resolver(&project)?, &[])?;
+        let bundles = compile(&project, &targets)?;
         self.project = Some(project);
         let named = |bundle: Bundle| (bundle.plan.target_name().into(), Snapshot::Compiled(bundle));
         Ok(bundles.into_iter().map(named).collect())

@@ -94,19 +94,15 @@ impl Facts {
                 .map_err(|error| Diagnostic::error(format!("{}: {error}", document.source)))?;
             for root in roots {
                 for object in open_list(root.clone()) {
-                    facts.add_from(&root, &object, &document.source, document.origin)?;
+                    facts.add(&root, &object, &document.source, document.origin)?;
                 }
             }
         }
         Ok(facts)
     }
 
-    pub fn add(&mut self, value: &Value, source: &Arc<str>, origin: Origin) -> Result<()> {
-        self.add_from(value, value, source, origin)
-    }
-
     /// `root` is the top of the object's document: the object itself, or a `List` that holds it.
-    fn add_from(
+    pub fn add(
         &mut self,
         root: &Value,
         value: &Value,

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use glob::Pattern;
+use strum::VariantNames;
 use tierup_lang::nearest;
 
 use super::finding::{Code, Hazard};
@@ -21,13 +22,12 @@ impl FromStr for Allow {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, object) = text.split_once(':').map_or((text, None), |it| (it.0, Some(it.1)));
-        let names = Code::ALL.map(Code::name);
         let code =
-            Code::ALL.into_iter().find(|code| code.name() == name).ok_or_else(|| match nearest(
-                name, names,
-            ) {
+            name.parse().map_err(|_| match nearest(name, Code::VARIANTS.iter().copied()) {
                 Some(meant) => format!("there is no hazard `{name}`; did you mean `{meant}`?"),
-                None => format!("there is no hazard `{name}`; they are {}", names.join(", ")),
+                None => {
+                    format!("there is no hazard `{name}`; they are {}", Code::VARIANTS.join(", "))
+                }
             })?;
         if object == Some("") {
             return Err("name an object after the colon, or leave the colon out".into());

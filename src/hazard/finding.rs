@@ -3,8 +3,22 @@
 use serde::Serialize;
 
 /// The gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(into = "&str")]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Code {
     CrdDeleted,
     DataDeleted,
@@ -45,46 +59,6 @@ pub struct Hazard {
     /// Helm may delete a CRD or data, rather than fail.
     #[serde(skip)]
     pub deletes_data: bool,
-}
-
-impl Code {
-    pub const ALL: [Self; 12] = [
-        Self::CrdDeleted,
-        Self::DataDeleted,
-        Self::OwnerChanged,
-        Self::HookDeleted,
-        Self::HookExists,
-        Self::CrdVersionRemoved,
-        Self::ApiRemoved,
-        Self::ImmutableField,
-        Self::UpgradeRefused,
-        Self::CrdNotUpgraded,
-        Self::ReleaseLeftBehind,
-        Self::Unchecked,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::CrdDeleted => "crd-deleted",
-            Self::DataDeleted => "data-deleted",
-            Self::OwnerChanged => "owner-changed",
-            Self::HookDeleted => "hook-deleted",
-            Self::HookExists => "hook-exists",
-            Self::CrdVersionRemoved => "crd-version-removed",
-            Self::ApiRemoved => "api-removed",
-            Self::ImmutableField => "immutable-field",
-            Self::UpgradeRefused => "upgrade-refused",
-            Self::CrdNotUpgraded => "crd-not-upgraded",
-            Self::ReleaseLeftBehind => "release-left-behind",
-            Self::Unchecked => "unchecked",
-        }
-    }
-}
-
-impl From<Code> for &str {
-    fn from(code: Code) -> Self {
-        code.name()
-    }
 }
 
 impl Hazard {

@@ -40,14 +40,14 @@ impl Group<'_> {
         let objects =
             if self.objects.len() > MOST_NAMED { &[&*whole_release] } else { &self.objects[..] };
         let flag = |object: &&str| {
-            format!("--allow {}", shell_word(&format!("{}:{object}", self.first.code.name())))
+            format!("--allow {}", shell_word(&format!("{}:{object}", self.first.code)))
         };
         objects.iter().map(flag).collect::<Vec<_>>().join(" ")
     }
 
     pub fn diagnostic(&self, targets: Option<String>) -> Diagnostic {
         let Hazard { code, message, advice, .. } = self.first;
-        let title = format!("{}: {}", code.name(), self.objects.join(", "));
+        let title = format!("{code}: {}", self.objects.join(", "));
         let notes = [message.clone()].into_iter().chain(targets);
         let diagnostic = notes.fold(Diagnostic::error(title), Diagnostic::note).help(advice);
         match self.first.blocks() {

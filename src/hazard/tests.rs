@@ -52,7 +52,7 @@ fn verdict(old: &[Release], new: &[Release]) -> Vec<String> {
     let describe = |hazard: super::Hazard| {
         let steps = hazard.advice.split("; ").filter_map(|step| step.split(' ').next());
         let mark = if hazard.deletes_data { "!" } else { "" };
-        format!("{}{mark}: {}", hazard.code.name(), Vec::from_iter(steps).join(" "))
+        format!("{}{mark}: {}", hazard.code, Vec::from_iter(steps).join(" "))
     };
     hazards.into_iter().map(describe).collect()
 }

@@ -19,7 +19,7 @@ impl UniquePaths {
         if let Some(place) = self.given.get(&key) {
             return place.clone();
         }
-        let way = paths::way(root, source);
+        let way = paths::relative(root, source);
         let parts = way.split('/').skip_while(|part| [".", ".."].contains(part));
         let parts: Vec<_> = parts.filter(|part| *part != folder).collect();
         let place = self.claim(format!("{folder}/{}", parts.join("/")).trim_end_matches(".gotmpl"));
@@ -50,6 +50,6 @@ pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
 
 /// A path as a message names it: from the working folder.
 pub fn shown(path: &Path) -> String {
-    let way = paths::way(&std::env::current_dir().unwrap_or_default(), path);
+    let way = paths::relative(&std::env::current_dir().unwrap_or_default(), path);
     way.trim_start_matches("./").into()
 }

@@ -1,9 +1,8 @@
 //! The annotations that tell Helm when to create and delete an object.
 
 use std::collections::BTreeSet;
-use std::fmt;
+use std::str::FromStr;
 
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use serde::{Deserialize, Serialize};
 use tierup_lang::Value;
 
@@ -16,8 +15,21 @@ pub struct Hook {
     pub delete_policies: BTreeSet<DeletePolicy>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum HookEvent {
     PreInstall,
     PostInstall,
@@ -27,12 +39,15 @@ pub enum HookEvent {
     PostDelete,
     PreRollback,
     PostRollback,
-    #[serde(alias = "test-success")]
+    #[strum(to_string = "test", serialize = "test-success")]
     Test,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum DeletePolicy {
     BeforeHookCreation,
     HookSucceeded,
@@ -87,13 +102,6 @@ impl Hook {
     }
 }
 
-/// As the annotation spells it.
-impl fmt::Display for HookEvent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 impl ResourcePolicy {
     /// `root` is the top of the object's document.
     pub fn of(root: &Value, object: &Value) -> Self {
@@ -110,13 +118,8 @@ fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
 }
 
 /// The known words of a list such as `pre-install, Post-Upgrade`.
-fn words<T: DeserializeOwned + Ord>(list: &str) -> BTreeSet<T> {
-    let parse = |word: &str| {
-        let word: value::StringDeserializer<value::Error> =
-            word.trim().to_lowercase().into_deserializer();
-        T::deserialize(word).ok()
-    };
-    list.split(',').filter_map(parse).collect()
+fn words<T: FromStr + Ord>(list: &str) -> BTreeSet<T> {
+    list.split(',').filter_map(|word| word.trim().to_lowercase().parse().ok()).collect()
 }
 
 #[cfg(test)]

@@ -1,39 +1,28 @@
 //! Which objects a patch is for.
 
-use std::fmt;
+use derive_more::{Deref, Display};
+use tierup_lang::{Diagnostic, Patch, Selector, Spanned, Value};
 
-use tierup_lang::{Api, Diagnostic, Patch, Selector, Spanned, Value};
-
-use crate::kube;
+use crate::kube::{self, ObjectId, Scopes};
 
 const NEAREST_SHOWN: usize = 5;
 
-/// What names an object.
-#[derive(Clone, Debug, PartialEq)]
+/// What a selector can ask of an object.
+#[derive(Clone, Debug, PartialEq, Deref, Display)]
+#[display("{} `{}`", id.kind, id.name)]
 pub struct Identity {
-    pub group: String,
-    pub kind: String,
-    pub name: String,
-    /// The release's, where a namespaced object gives none.
-    pub namespace: Option<String>,
+    #[deref]
+    pub id: ObjectId,
     labels: Value,
 }
 
 impl Identity {
+    /// A namespace that is written on a cluster-scoped object stays, so that a selector may name it.
     pub fn of(object: &Value, release_namespace: &str) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let Api { group, kind, .. } =
-            Api::new(&text(&object["apiVersion"]), &text(&object["kind"]));
-        let metadata = &object["metadata"];
-        let written = metadata["namespace"].as_str().filter(|name| !name.is_empty());
-        let namespace = written.or(default_namespace(&group, &kind, release_namespace));
-        Self {
-            name: text(&metadata["name"]),
-            namespace: namespace.map(str::to_owned),
-            labels: metadata["labels"].clone(),
-            group,
-            kind,
-        }
+        let written = ObjectId::of(object);
+        let mut id = Scopes::default().resolve(written.borrowed(), release_namespace).owned();
+        id.namespace = written.namespace.or(id.namespace);
+        Self { id, labels: object["metadata"]["labels"].clone() }
     }
 
     pub fn has_kind_of(&self, selector: &Selector) -> bool {
@@ -79,19 +68,9 @@ impl Identity {
     }
 }
 
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} `{}`", self.kind, self.name)
-    }
-}
-
 /// Whether a part of a selector is unset, or is `actual`.
 pub fn allows(wanted: &Option<String>, actual: &str) -> bool {
     wanted.as_ref().is_none_or(|wanted| wanted == actual)
-}
-
-pub fn default_namespace<'a>(group: &str, kind: &str, release: &'a str) -> Option<&'a str> {
-    kube::lookup(group, kind).is_none_or(|builtin| builtin.namespaced).then_some(release)
 }
 
 /// Whether the document is a `List`, or a `ConfigMapList` and the like, whose items are the objects.

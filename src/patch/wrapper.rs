@@ -11,6 +11,7 @@ use super::matches::{Rule, Rules};
 use super::patcher::{PatchTarget, Patcher};
 use super::{crds, select, sources};
 use crate::kube::Origin;
+use crate::kube::Scopes;
 use crate::template::{Action, actions};
 
 /// Ends each document that a wrapper rewrites.
@@ -104,8 +105,8 @@ fn entry(PatchTarget { patch, group, kind }: &PatchTarget, rule: &Rule, patcher:
     let (selector, is_written) = (&patcher.patches[*patch].selector, patcher.is_written(*patch));
     // Those that `metadata.namespace` may hold; empty for any.
     let mut namespaces = Vec::from_iter(selector.namespace.as_deref());
-    if select::default_namespace(group, kind, patcher.namespace)
-        .is_some_and(|default| namespaces == [default])
+    if namespaces == [patcher.namespace]
+        && Scopes::default().is_namespaced(group, kind) != Some(false)
     {
         namespaces.push("");
     }

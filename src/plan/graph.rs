@@ -81,27 +81,41 @@ impl Graph {
         })
     }
 
-    /// Kahn's generations, each sorted by key. Nodes on or behind a cycle are left out.
-    pub fn generations(&self) -> Vec<Vec<NodeId>> {
-        let mut dependents = vec![Vec::new(); self.nodes.len()];
-        for (id, node) in self.nodes.iter().enumerate() {
-            node.needs.keys().for_each(|need| dependents[*need].push(id));
+    /// These nodes, each after those of them that it needs, and otherwise by `rank`. Nodes on or
+    /// behind a cycle are left out.
+    pub fn sorted<R: Ord>(&self, nodes: &[NodeId], rank: impl Fn(NodeId) -> R) -> Vec<NodeId> {
+        let mut unmet: HashMap<_, _> = nodes.iter().map(|node| (*node, 0)).collect();
+        let mut dependents = HashMap::<NodeId, Vec<NodeId>>::new();
+        for &node in nodes {
+            let needs = self.nodes[node].needs.keys().filter(|need| unmet.contains_key(need));
+            let count = needs.map(|need| dependents.entry(*need).or_default().push(node)).count();
+            unmet.insert(node, count);
         }
-        let mut unmet: Vec<_> = self.nodes.iter().map(|node| node.needs.len()).collect();
-        let mut ready: Vec<_> = (0..unmet.len()).filter(|id| unmet[*id] == 0).collect();
-        let mut generations = Vec::new();
-        while !ready.is_empty() {
-            let mut generation = std::mem::take(&mut ready);
-            generation.sort_by_key(|id| &self.nodes[*id].key);
-            for &dependent in generation.iter().flat_map(|id| &dependents[*id]) {
-                unmet[dependent] -= 1;
-                if unmet[dependent] == 0 {
-                    ready.push(dependent);
+        let first = nodes.iter().filter(|node| unmet[node] == 0);
+        let mut ready = BTreeSet::from_iter(first.map(|node| (rank(*node), *node)));
+        let mut sorted = Vec::new();
+        while let Some((_, next)) = ready.pop_first() {
+            sorted.push(next);
+            for dependent in dependents.remove(&next).unwrap_or_default() {
+                if *unmet.entry(dependent).and_modify(|count| *count -= 1).or_default() == 0 {
+                    ready.insert((rank(dependent), dependent));
                 }
             }
-            generations.push(generation);
         }
-        generations
+        sorted
+    }
+
+    /// Each node is one level after its deepest need. A level is sorted by key.
+    pub fn levels(&self) -> Vec<Vec<NodeId>> {
+        let (mut levels, mut depths) = (Vec::<Vec<_>>::new(), vec![0; self.nodes.len()]);
+        for node in self.sorted(&Vec::from_iter(0..self.nodes.len()), |_| ()) {
+            depths[node] =
+                self.nodes[node].needs.keys().map(|need| depths[*need] + 1).max().unwrap_or(0);
+            levels.resize(levels.len().max(depths[node] + 1), Vec::new());
+            levels[depths[node]].push(node);
+        }
+        levels.iter_mut().for_each(|level| level.sort_by_key(|node| &self.nodes[*node].key));
+        levels
     }
 }
 
@@ -122,8 +136,8 @@ impl CycleSearch {
             let mut path = vec![(self.start, start.needs.keys())];
             let mut depths = HashMap::from([(self.start, 0)]);
             while let Some((node, needs)) = path.last_mut() {
-                let Some(&need) = needs.find(|need| !self.cleared.contains(need)) else {
-                    self.cleared.insert(*node);
+                let Some(&need) = needs.find(|need| !self.cleared.contains(**need)) else {
+                    self.cleared.grow_and_insert(*node);
                     path.pop();
                     continue;
                 };
@@ -173,7 +187,7 @@ mod tests {
                     graph.remove(from, to);
                 }
                 let (closure, expected) = (graph.closure([from]), searched(&graph, from));
-                assert!(closure.len() == expected.len() && expected.iter().all(|it| closure.contains(it)));
+                assert!(closure.count_ones(..) == expected.len() && expected.iter().all(|it| closure.contains(*it)));
             }
         }
 
@@ -182,7 +196,7 @@ mod tests {
             let (mut graph, mut search) = (graph(70), CycleSearch::default());
             edges.into_iter().for_each(|(from, to)| graph.add(from, to, Reason::Needs));
             while let Some(cycle) = search.next(&graph) {
-                let placed = graph.generations().concat();
+                let placed = graph.levels().concat();
                 let is_blocked = |node: &usize| !placed.contains(node);
                 let next = |node: &usize| graph.nodes[*node].needs.keys().copied().find(is_blocked);
                 let mut walk = std::iter::successors((0..70).find(is_blocked), next).take(140);
@@ -190,7 +204,7 @@ mod tests {
                 assert_eq!(walk.take(cycle.len()).collect::<Vec<_>>(), [&cycle[1..], &cycle[..1]].concat());
                 graph.remove(cycle[cycle.len() - 1], cycle[0]);
             }
-            assert_eq!(graph.generations().concat().len(), 70);
+            assert_eq!(graph.levels().concat().len(), 70);
         }
     }
 

@@ -51,10 +51,10 @@ pub fn plan(
     for edge in preferences {
         graph.add_unless_cyclic(edge.user, edge.provider, edge.reason);
     }
-    let mut levels = graph.generations();
+    let mut levels = graph.levels();
     if !only.is_empty() {
         let wanted = graph.closure(only.iter().filter_map(|key| catalog.position(key)));
-        levels.iter_mut().for_each(|level| level.retain(|node| wanted.contains(node)));
+        levels.iter_mut().for_each(|level| level.retain(|node| wanted.contains(*node)));
         levels.retain(|level| !level.is_empty());
     }
     removal::add_former_edges(&mut graph, &catalog, &levels.concat());

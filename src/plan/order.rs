@@ -41,7 +41,7 @@ impl Order {
         let edges = users.iter().flat_map(|user| &self.graph.nodes[*user].needs);
         let wanted = edges.filter(|(_, reasons)| reasons.iter().map(Reason::cause).any(&counts));
         let closure = self.graph.closure(wanted.map(|(provider, _)| *provider));
-        (0..self.graph.nodes.len()).filter(|node| closure.contains(node)).collect()
+        closure.ones().collect()
     }
 
     /// Adds the edges that keep apart the releases of each group, which could otherwise run at once.
@@ -95,28 +95,8 @@ impl Order {
 
     /// Installs one at a time: by name and webhook owners last, as far as the other edges allow.
     fn chain(&mut self, group: &[NodeId]) {
-        let mut unmet: HashMap<_, _> = group.iter().map(|node| (*node, 0)).collect();
-        let mut dependents = HashMap::<NodeId, Vec<NodeId>>::new();
-        for node in group {
-            for need in self.graph.nodes[*node].needs.keys() {
-                if unmet.contains_key(need) {
-                    dependents.entry(*need).or_default().push(*node);
-                    *unmet.entry(*node).or_default() += 1;
-                }
-            }
-        }
-        let rank = |id: NodeId| (self.has_webhook[id], &self.graph.nodes[id].key, id);
-        let mut ready: BTreeSet<_> =
-            unmet.iter().filter(|(_, count)| **count == 0).map(|(id, _)| rank(*id)).collect();
-        let mut order = Vec::new();
-        while let Some((_, _, next)) = ready.pop_first() {
-            order.push(next);
-            for dependent in dependents.remove(&next).unwrap_or_default() {
-                if *unmet.entry(dependent).and_modify(|count| *count -= 1).or_default() == 0 {
-                    ready.insert(rank(dependent));
-                }
-            }
-        }
+        let order =
+            self.graph.sorted(group, |id| (self.has_webhook[id], &self.graph.nodes[id].key));
         for pair in order.windows(2) {
             self.graph.add(pair[1], pair[0], Reason::Serial);
         }

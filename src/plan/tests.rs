@@ -57,7 +57,9 @@ fn plan_of(releases: &[Rendered], only: &[String]) -> Result<Plan> {
     let read = |(_, _, objects): &Rendered| {
         let mut facts = Facts::default();
         for object in objects.iter().flat_map(|text| yaml::read_documents(text).unwrap()) {
-            facts.add(&object, &"chart/templates/all.yaml".into(), Origin::Template).unwrap();
+            facts
+                .add(&object, &object, &"chart/templates/all.yaml".into(), Origin::Template)
+                .unwrap();
         }
         facts
     };

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use tierup_cache::{Digest, hold};
+use tierup_cache::{Digest, locked};
 use tierup_lang::{ChartSource, Diagnostic, PatchAction, Release, SourceFile, Span, Value, yaml};
 use tierup_registry::{Chart, ResolvedChart};
 
@@ -28,7 +28,7 @@ pub enum Given {
 
 impl Ledger {
     pub fn record(&self, given: Given, chart: Option<Arc<ResolvedChart>>) {
-        hold(&self.0).push((given, chart));
+        locked(&self.0).push((given, chart));
     }
 
     pub fn mask(&self, diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
@@ -38,7 +38,7 @@ impl Ledger {
         // A warning quotes only lines, and must not slow a build down.
         let lines = String::from_iter(lines.into_iter().filter(|line| line.contains(['=', ':'])));
         let entries =
-            if has_error || !lines.is_empty() { hold(&self.0).clone() } else { Vec::new() };
+            if has_error || !lines.is_empty() { locked(&self.0).clone() } else { Vec::new() };
         let (mut secrets, mut public) = (Secrets::default(), HashSet::new());
         let (mut seen, mut charts) = (HashSet::new(), HashMap::new());
         for (given, chart) in &entries {

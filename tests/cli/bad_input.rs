@@ -144,7 +144,7 @@ release a { chart = "./charts/a", helmfile.lables = {} }
 for name in ["b", "c"] { release "${name}" { chart = "./charts/a", helmfile.lables = {} } }"#,
     );
     let run = workspace.run("build").exits(1).says(&["recipe.tier:2", "recipe.tier:3"]);
-    assert_eq!(run.stderr.matches("in target `dev`\n").count(), 2, "{}", run.stderr);
+    assert_eq!(run.stderr.matches("in target dev\n").count(), 2, "{}", run.stderr);
 }
 
 #[test]

@@ -1,21 +1,17 @@
 //! Where and why a text is no YAML.
 
-use std::fmt;
 use std::sync::Arc;
+
+use derive_more::Display;
 
 use crate::{Diagnostic, Error, SourceFile, Span};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+#[display("{message}")]
 pub struct SyntaxError {
     pub message: String,
     /// In bytes, on a character boundary.
     pub offset: usize,
-}
-
-impl fmt::Display for SyntaxError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
 }
 
 impl SyntaxError {

@@ -62,7 +62,7 @@ fn explained(explanation: &Explanation) -> String {
     let mut text = String::new();
     for setting in &explanation.settings {
         text += &format!("{}: {} = {}\n", explanation.target, setting.path, value(&setting.value));
-        for Source { span, written, value: given, how, applies } in &setting.sources {
+        for Contribution { span, written, value: given, how, applies } in &setting.sources {
             let written = written.as_ref().map_or(String::new(), |span| format!(" from {span}"));
             let lost = if *applies { "" } else { " (lost)" };
             text += &format!("  {span} {how} {}{written}{lost}\n", value(given));

@@ -131,8 +131,8 @@ impl Walk<'_> {
 
 /// Whether files put in the folder `inner` would become part of the chart in `folder`.
 pub fn would_load(folder: &Path, inner: &Path) -> Result<bool> {
-    let inner = paths::whole(inner)?;
-    let Ok(inner) = inner.strip_prefix(paths::whole(folder)?) else { return Ok(false) };
+    let inner = paths::absolute(inner)?;
+    let Ok(inner) = inner.strip_prefix(paths::absolute(folder)?) else { return Ok(false) };
     let rules = read_rules(folder, None)?;
     let mut folders = inner.ancestors().filter(|folder| *folder != Path::new(""));
     Ok(!folders.any(|folder| rules.ignore(&folder.to_string_lossy(), true)))

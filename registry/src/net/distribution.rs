@@ -1,12 +1,12 @@
 //! The reading half of the OCI distribution protocol.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Mutex;
 
+use derive_more::Display;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tierup_cache::{Memo, hold};
+use tierup_cache::{Memo, locked};
 use tierup_lang::{Diagnostic, Result};
 use ureq::http::{StatusCode, header};
 use url::Url;
@@ -27,16 +27,11 @@ const JSON_LIMIT_IN_MIB: u64 = 16;
 const TAG_PAGES: usize = 1000;
 
 /// A repository in a registry. `name` is the whole path below the host.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Display)]
+#[display("oci://{host}/{name}")]
 pub struct Repository {
     pub host: String,
     pub name: String,
-}
-
-impl fmt::Display for Repository {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "oci://{}/{}", self.host, self.name)
-    }
 }
 
 /// What this run has learnt about registries.
@@ -133,14 +128,14 @@ impl Client<'_> {
             let request = Fetch::new(url, limit_in_mib);
             self.http.send(Fetch { accept, access: &access, secure: true, ..request })
         };
-        let earlier = hold(&self.sessions.grants).get(self.repository).cloned();
+        let earlier = locked(&self.sessions.grants).get(self.repository).cloned();
         let reply = send(earlier.clone())?;
         let challenge = reply.header(header::WWW_AUTHENTICATE).and_then(Challenge::parse);
         let is_asked = reply.status == StatusCode::UNAUTHORIZED && reply.url.origin() == home;
         let Some(challenge) = challenge.filter(|_| is_asked) else { return Ok(reply) };
         match self.answer(challenge)? {
             Some(grant) if Some(&grant) != earlier.as_ref() => {
-                hold(&self.sessions.grants).insert(self.repository.clone(), grant.clone());
+                locked(&self.sessions.grants).insert(self.repository.clone(), grant.clone());
                 send(Some(grant))
             }
             _ => Ok(reply),

@@ -63,7 +63,7 @@ pub(super) fn read_archive(archive: &[u8]) -> Result<Chart> {
 }
 
 fn has_source(folder: &Path, relative: &str) -> bool {
-    paths::whole(&folder.join(relative)).is_ok_and(|path| is_chart(&path))
+    paths::absolute(&folder.join(relative)).is_ok_and(|path| is_chart(&path))
 }
 
 /// Whether `path` is an archive, or a folder with a `Chart.yaml`.

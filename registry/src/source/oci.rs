@@ -5,16 +5,16 @@ mod manifest;
 use std::sync::Arc;
 
 use tierup_lang::version::is_exact_version;
-use tierup_lang::{Diagnostic, Result};
+use tierup_lang::{Diagnostic, RemoteChart, Result};
 
 use super::remote::{Remote, check_promise, unwanted_version, wrong_pin, wrong_version};
+use crate::ResolvedChart;
 use crate::chart::ARCHIVE_LIMIT_IN_MIB;
 use crate::checksum::Checksum;
 use crate::lock::Pin;
 use crate::net::distribution::Repository;
 use crate::net::http::Reply;
 use crate::version::{self, NEWEST_STABLE};
-use crate::{Link, ResolvedChart};
 use manifest::{Artifact, Digests};
 
 /// `oci://host/path/name`, with `:tag`, `@sha256:...`, both or neither.
@@ -73,11 +73,9 @@ impl Reference {
             let cause = format!("the reference leads to version {version}, not to `{wanted}`");
             return Err(Diagnostic::error(cause).help("correct or remove `version`").into());
         }
-        chart.link = Some(Link::Oci {
-            reference: self.repository.to_string(),
-            version: version.clone(),
-            manifest_digest: manifest.to_string(),
-        });
+        // No version goes with a digest: Helm would check the tag against it, and fail once it moved.
+        let reference = format!("{}@{manifest}", self.repository);
+        chart.link = Some(RemoteChart::Oci { reference, version: None });
         Ok((Pin::Oci { version, manifest, digest: archive }, chart))
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tierup_lang::{Diagnostic, Error, Result};
+use tierup_lang::{Diagnostic, Error, RemoteChart, Result};
 use url::Url;
 
 use super::index::RepoIndex;
@@ -13,7 +13,7 @@ use crate::checksum::Checksum;
 use crate::lock::Pin;
 use crate::net::http::{Fetch, Reply};
 use crate::secrecy::{public, refuse_login};
-use crate::{Link, ResolvedChart, version};
+use crate::{ResolvedChart, version};
 
 const INDEX_LIMIT_IN_MIB: u64 = 512;
 /// What Helm asks for. Some APIs describe a file in JSON unless its bytes are asked for.
@@ -64,7 +64,8 @@ impl Listed {
             on_stale_index(&pin, broken_promise(&self.describe(&version), promised, &digest))?;
         }
         let (repository, name) = (self.repository.clone(), self.name.clone());
-        let link = Link::Repository { url: repository, name, version: version.clone() };
+        let link =
+            RemoteChart::Repository { url: repository, name, version: Some(version.clone()) };
         let source = self.clone();
         let mut chart = remote.published(&digest.clone(), move |remote| match &download {
             Some(download) => source.listed_archive(remote, download),

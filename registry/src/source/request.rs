@@ -24,9 +24,10 @@ pub fn of_source(chart: &RemoteChart, written_in: &Path, lock_folder: &Path) -> 
             let rev = rev.as_deref().unwrap_or("HEAD");
             git::check_arguments(url, rev)?;
             let url = match git::is_path(url) && Path::new(url).is_relative() {
-                true => {
-                    paths::way(&paths::whole(lock_folder)?, &paths::whole(&written_in.join(url))?)
-                }
+                true => paths::relative(
+                    &paths::absolute(lock_folder)?,
+                    &paths::absolute(&written_in.join(url))?,
+                ),
                 false => url.trim_end_matches('/').into(),
             };
             Ok(LockKey::Git { url, path: git::path_inside(path)?, rev: rev.into() })

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use tierup_registry::Link;
+use tierup_lang::RemoteChart;
 
 use crate::project::{Project, assert_says, sha256};
 use crate::support::registry::{ENCODED_LOGIN, PASSWORD, Registry, USER};
@@ -29,7 +29,13 @@ fn helms_login_works_under_a_path_prefix_and_both_digests_are_locked() {
     let built = project.one(&web);
     assert_eq!(built.archive, fs::read(archive).unwrap());
     assert_says(&project.lock_text(), &[&manifest_digest, &sha256(&built.archive)]);
-    assert_eq!(built.link, Some(Link::Oci { reference, version: "1.0.0".into(), manifest_digest }));
+    assert_eq!(
+        built.link,
+        Some(RemoteChart::Oci {
+            reference: format!("{reference}@{manifest_digest}"),
+            version: None
+        })
+    );
     let stored = project.everything_stored();
     assert!(!stored.contains(PASSWORD) && !stored.contains(ENCODED_LOGIN));
 
@@ -70,7 +76,7 @@ fn ranges_tags_and_digests_choose_a_version() {
         let built = project.one(&source(suffix, wanted));
         assert_eq!((built.text(), built.version.as_str()), (expected, expected));
         assert!(
-            matches!(&built.link, Some(Link::Oci { reference: bare, .. }) if *bare == reference)
+            matches!(&built.link, Some(RemoteChart::Oci { reference: pinned, .. }) if pinned.starts_with(&format!("{reference}@sha256:")))
         );
     }
     assert_says(&project.error(&source("", "1.1.0")), &["nearest versions are v1.0.0, 1.2.0+b1"]);

@@ -1,7 +1,7 @@
 //! Repositories of a registry that hold more than charts: images and indexes.
 
 use serde_json::{Value, json};
-use tierup_registry::Link;
+use tierup_lang::RemoteChart;
 
 use crate::project::{Project, Source, assert_says, sha256};
 use crate::support::server::{Response, Server};
@@ -82,7 +82,7 @@ fn a_chart_behind_an_index_is_pinned_by_its_own_manifest() {
         assert_eq!(mixed.text(&source), "1.0.0");
         let link = mixed.project.one(&source).link;
         assert!(
-            matches!(link, Some(Link::Oci { manifest_digest, .. }) if manifest_digest == digest(&chart))
+            matches!(link, Some(RemoteChart::Oci { reference, .. }) if reference.ends_with(&digest(&chart)))
         );
     }
     let said = |version| mixed.project.error(&mixed.web("", version));

@@ -154,7 +154,7 @@ fn given(text: &str) -> Option<String> {
 #[derive(Debug, PartialEq)]
 pub struct Built {
     pub version: String,
-    pub link: Option<tierup_registry::Link>,
+    pub link: Option<tierup_lang::RemoteChart>,
     pub chart: Arc<tierup_registry::Chart>,
     pub archive: Vec<u8>,
 }

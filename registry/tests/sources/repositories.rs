@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use flate2::{Compression, write::GzEncoder};
-use tierup_registry::Link;
+use tierup_lang::RemoteChart;
 
 use crate::project::{Project, assert_says, sha256};
 use crate::support::repository::Repository;
@@ -19,7 +19,11 @@ fn a_chart_keeps_its_published_bytes_and_is_locked() {
     let (project, url) = (Project::new(), repository.url());
     let built = project.one(&project.repo(&format!("{url}/"), "web", "^1"));
     assert_eq!(built.archive, fs::read(repository.folder().join("web-1.1.0.tgz")).unwrap());
-    let link = Link::Repository { url: url.clone(), name: "web".into(), version: "1.1.0".into() };
+    let link = RemoteChart::Repository {
+        url: url.clone(),
+        name: "web".into(),
+        version: Some("1.1.0".into()),
+    };
     assert_eq!(built.link, Some(link));
     let entry = format!(
         "\n[repo.\"{url}\".\"web\".\"^1\"]\nversion = \"1.1.0\"\nurl = \"{url}/web-1.1.0.tgz\"\ndigest = \"{}\"\n",

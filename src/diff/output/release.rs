@@ -16,7 +16,7 @@ const MOST_INPUT_LINES_OF_A_NEW_RELEASE: usize = 20;
 const MOST_OBJECTS_NAMED: usize = 12;
 
 pub fn heading(key: &str, release: &ReleaseChange) -> String {
-    let mut parts = vec![format!("{key}  {}", release.change.word())];
+    let mut parts = vec![format!("{key}  {}", release.change)];
     parts.extend(release.renamed_from.iter().map(|old| format!("was named {old}")));
     match (&release.chart.old, &release.chart.new) {
         (Some(old), Some(new)) if old == new => {}

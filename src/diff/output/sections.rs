@@ -30,8 +30,7 @@ impl<'a> ReportLayout<'a> {
         let mut parts = Vec::new();
         for (name, target) in targets.clone().filter(|(_, it)| it.change != Change::Unchanged) {
             let (is_plan, lines) = (target.change == Change::Changed, plan(target, full));
-            let heading =
-                if is_plan { "plan".into() } else { format!("target {}", target.change.word()) };
+            let heading = if is_plan { "plan".into() } else { format!("target {}", target.change) };
             parts.extend((!is_plan || !lines.is_empty()).then_some(((heading, lines), (name, 0))));
         }
         let releases = targets.flat_map(|(name, it)| it.releases.iter().map(move |it| (name, it)));
@@ -72,9 +71,7 @@ impl<'a> ReportLayout<'a> {
             let releases =
                 targets.clone().flat_map(|it| &it.releases).filter(|it| it.1.change == change);
             let number = releases.map(|(key, _)| key).collect::<BTreeSet<_>>().len();
-            parts.extend(
-                (number > 0).then(|| format!("{} {}", count(number, "release"), change.word())),
-            );
+            parts.extend((number > 0).then(|| format!("{} {change}", count(number, "release"))));
         }
         let mut text =
             if parts.is_empty() { "only the plan changes".into() } else { parts.join(", ") };
@@ -104,7 +101,7 @@ impl<'a> ReportLayout<'a> {
         let scope = self.scope(&group.targets).map(|it| format!(", {it}")).unwrap_or_default();
         let release = Some(&group.first.release).filter(|release| !release.is_empty());
         let release = release.map(|release| format!(", release {release}")).unwrap_or_default();
-        format!("{}{weight}{release}{scope}", group.first.code.name())
+        format!("{}{weight}{release}{scope}", group.first.code)
     }
 
     pub fn hazard_objects(&self, group: &Group) -> Vec<String> {

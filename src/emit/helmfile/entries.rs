@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tierup_cache::Digest;
-use tierup_lang::{ChartMode, Release, Value, yaml};
+use tierup_lang::{ChartMode, Release, RemoteChart, Value, yaml};
 use tierup_registry::is_on_loopback;
 
 use super::layout::ENTRY_POINT;
 use super::run_order::are_siblings;
 use crate::bundle::{Entry, PlanFile, references_path, values_path};
-use crate::deployment::{DeployedRelease, Link};
+use crate::deployment::DeployedRelease;
 use crate::plan::Cause;
 use crate::text::slug;
 
@@ -95,7 +95,7 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
         fields.set("helmDefaults", Value::map(waits.into_iter().chain(timeouts).chain(context)));
         fields.set("kubeVersion", self.plan.kubernetes.to_string());
         let urls = members.iter().filter_map(|entry| match entry.link() {
-            Some(Link::Repository { url, .. }) => Some(url.as_str()),
+            Some(RemoteChart::Repository { url, .. }) => Some(url.as_str()),
             _ => None,
         });
         let repository =
@@ -118,16 +118,16 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
         fields.set("name", inputs.name.as_str());
         fields.set("namespace", inputs.namespace.as_str());
         match entry.link() {
-            Some(Link::Repository { url, name, version }) => {
+            Some(RemoteChart::Repository { url, name, version }) => {
                 fields.set("chart", as_text(&format!("{}/{name}", repository_name(url))));
-                fields.set("version", as_text(version));
+                version.iter().for_each(|version| fields.set("version", as_text(version)));
             }
-            Some(Link::Oci { reference, version }) => {
+            Some(RemoteChart::Oci { reference, version }) => {
                 fields.set("chart", as_text(reference));
                 version.iter().for_each(|version| fields.set("version", as_text(version)));
                 fields.flag("plainHttp", is_on_loopback(reference));
             }
-            None => entry.archive.iter().for_each(|path| fields.set("chart", format!("./{path}"))),
+            _ => entry.archive.iter().for_each(|path| fields.set("chart", format!("./{path}"))),
         }
         let values = [values_path(&entry.name), references_path(&entry.name)];
         fields.set_list("values", values.into_iter().filter(|path| (self.has_file)(path)));

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use tierup_lang::RemoteChart;
+
 use super::entries::repository_name;
 use super::tool_versions::{needs_helm_4, oldest_helmfile};
 use crate::bundle::{Entry, PlanFile};
-use crate::deployment::Link;
 use crate::text::{count, markdown};
 
 const HOW: &str = "
@@ -64,11 +65,12 @@ fn row(level: usize, entry: &Entry) -> String {
 
 fn repositories(plan: &PlanFile) -> String {
     let row = |entry: &Entry| match entry.link()? {
-        Link::Repository { url, .. } => {
+        RemoteChart::Repository { url, .. } => {
             let variable = repository_name(url).to_uppercase().replace('-', "_");
             Some(format!("| {} | `{variable}_USERNAME`, `{variable}_PASSWORD` |\n", markdown(url)))
         }
-        Link::Oci { reference, .. } => {
+        RemoteChart::Git { .. } => None,
+        RemoteChart::Oci { reference, .. } => {
             let registry = reference.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
             Some(format!("| {} | `helm registry login` |\n", markdown(&registry)))
         }

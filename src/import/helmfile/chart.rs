@@ -38,7 +38,7 @@ impl Converter<'_> {
         if self.evaluator.is_fetched(path) {
             return Err("its chart lies in a remote helmfile: name that repository in `git`".into());
         }
-        let way = paths::way(self.evaluator.output, path);
+        let way = paths::relative(self.evaluator.output, path);
         if !path.exists() {
             self.hold_back("its chart's folder does not exist");
         } else if path.is_dir() && !path.join("Chart.yaml").exists() {

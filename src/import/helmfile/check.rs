@@ -65,7 +65,7 @@ impl Import<'_> {
         if !resolver.lock().is_empty() {
             resolver.lock().write(&project.lock_path())?;
         }
-        let faults = crate::compile::merge_across_targets([(None, &check.verdict.faults[..])]);
+        let faults = tierup_lang::merge_across_targets([(None, &check.verdict.faults[..])]);
         Ok(Verdict { faults, ..check.verdict })
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use tierup_base::paths::tidy;
-use tierup_cache::hold;
+use tierup_cache::locked;
 use tierup_lang::{Diagnostic, Error, Result, SourceFile, yaml};
 
 use super::input::Input;
@@ -197,7 +197,7 @@ impl<'a> Evaluator<'a> {
             // Where one name is computed, those of its neighbours often are.
             let kind = path.extension().map(|extension| format!("../*.{}", extension.display()));
             let neighbours = kind.map(|kind| matching(&path, &kind)).unwrap_or_default();
-            hold(&self.input.wanted).extend(neighbours.into_iter().chain([path]));
+            locked(&self.input.wanted).extend(neighbours.into_iter().chain([path]));
         }
         let here = format!("{}/", std::env::current_dir().unwrap_or_default().display());
         let complaint = self.restore(complaint).replace(&here, "");

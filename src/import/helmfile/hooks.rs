@@ -46,7 +46,7 @@ impl Converter<'_> {
         };
         if words.iter().flat_map(|word| text(word).split([' ', '=', '\n', '"', '\''])).any(is_local)
         {
-            let folder = paths::way(&self.bundle_folder(), self.state.folder());
+            let folder = paths::relative(&self.bundle_folder(), self.state.folder());
             let start = ["-c", r#"cd "$0" && exec "$@""#, &folder].map(Value::from);
             hook = without(&hook, &["kubectlApply"]);
             hook.merge(&Value::map([

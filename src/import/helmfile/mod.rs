@@ -25,7 +25,7 @@ mod tool;
 use std::collections::HashMap;
 
 use tierup_base::paths;
-use tierup_cache::hold;
+use tierup_cache::locked;
 use tierup_lang::{Diagnostic, Result, Value};
 
 use super::{Draft, Folder, print};
@@ -70,7 +70,7 @@ pub fn import<'a>(options: &'a Options, folder: &Folder) -> Result<Import<'a>> {
         let run = |view| release::evaluate(&input, view, &folder.absolute);
         let (masked, control) =
             rayon::join(|| run(View::Masked), || needs_control.then(|| run(View::Control)));
-        let (known, wanted) = (input.sources.files.len(), hold(&input.wanted).split_off(0));
+        let (known, wanted) = (input.sources.files.len(), locked(&input.wanted).split_off(0));
         wanted.iter().for_each(|path| input.sources.add(path, false));
         if input.sources.files.len() == known {
             break (masked?, control.transpose()?);
@@ -80,7 +80,7 @@ pub fn import<'a>(options: &'a Options, folder: &Folder) -> Result<Import<'a>> {
     for (at, control) in control.iter().flat_map(|it| &it.releases).enumerate() {
         stand_ins[at] = hide::hide(&mut releases[at], control, &input, &mut draft.notes)?;
     }
-    let origin = paths::way(&folder.absolute, &input.file);
+    let origin = paths::relative(&folder.absolute, &input.file);
     draft.title = format!("Imported from {}.", origin.escape_debug());
     draft.sources.extend(input.sources.seen.iter().cloned());
     draft.holds_secrets = options.write_all || !options.write_env.is_empty();

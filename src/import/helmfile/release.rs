@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex_lite::Captures;
 use tierup_base::paths::{self, tidy};
-use tierup_cache::hold;
+use tierup_cache::locked;
 use tierup_lang::{Error, Result, SourceFile, Value, yaml};
 
 use super::evaluator::Evaluator;
@@ -103,7 +103,7 @@ pub fn evaluate(input: &Input, view: View, output: &Path) -> Result<Evaluation> 
     let mut environments = Error::gather(runs)?;
     for (states, name) in environments.iter().zip(&input.environments) {
         let named = states.iter().flat_map(|state| state.named_files(name));
-        hold(&input.wanted).extend(named.filter(|path| !evaluator.is_fetched(path)));
+        locked(&input.wanted).extend(named.filter(|path| !evaluator.is_fetched(path)));
     }
     templates::render(&mut evaluator, &mut environments)?;
     let (mut evaluation, mut notes) = <(Evaluation, Notes)>::default();
@@ -240,7 +240,7 @@ impl Converter<'_> {
         let mut from_bundle = |found: &Captures| {
             let what = "references to local files now start from bundle/ beside the recipe";
             self.notes.remark(what, self.name);
-            format!("{}{}", &found[1], paths::way(&bundle, &tidy(&folder.join(&found[2]))))
+            format!("{}{}", &found[1], paths::relative(&bundle, &tidy(&folder.join(&found[2]))))
         };
         map_strings(value, &mut |text| match text.contains("ref+") {
             true => Value::text_or_secret_ref(&relative.replace_all(text, &mut from_bundle)),
@@ -290,7 +290,7 @@ impl Converter<'_> {
             } else {
                 let what = "`secrets` files that sops did not encrypt stay where they are, but a build copies them";
                 self.notes.remark(what, shown(&path));
-                paths.push(paths::way(self.evaluator.output, &path));
+                paths.push(paths::relative(self.evaluator.output, &path));
             }
         }
         self.block.set_list("helmfile.secrets", paths);

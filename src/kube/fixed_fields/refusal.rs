@@ -1,9 +1,10 @@
 //! What the API server says to a change.
 
-use std::fmt;
+use derive_more::Display;
 
 /// A change that makes the upgrade fail. It holds none of the object's values.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
+#[display("the API server does not let `{field}` {limit}")]
 pub struct RefusedChange {
     /// Such as `spec.selector`.
     pub field: String,
@@ -11,26 +12,36 @@ pub struct RefusedChange {
     pub helms: Helms,
 }
 
-/// How a field may not change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a field may not change. Its text completes "the API server does not let the field ...".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Limit {
     /// It keeps the value that it was created with, or stays absent.
+    #[display("change")]
     Fixed,
     /// It may be set where it is absent, and is fixed from then on.
+    #[display("change once it is set")]
     SetOnce,
     /// It may change, but not be removed.
+    #[display("be removed")]
     NoRemoval,
     /// An empty map counts as a change at every upgrade, since the server stores it as absent.
+    #[display("be an empty map in an update")]
     NotEmpty,
+    #[display("shrink")]
     NoDecrease,
+    #[display("grow")]
     NoIncrease,
     /// A list that may only gain items.
+    #[display("lose or change an item")]
     OnlyAdditions,
     /// A list that may only lose items.
+    #[display("gain an item")]
     OnlyRemovals,
     /// It may change only where the named field changes to suit it.
+    #[display("change unless `{_0}` changes with it")]
     OnlyWith(&'static str),
     /// The live object keeps it though the manifest lacks it, and the named field now forbids it.
+    #[display("stay beside the new `{_0}`, and Helm does not remove it")]
     LeftBehind(&'static str),
 }
 
@@ -50,31 +61,4 @@ pub struct UncertainChange {
     pub field: String,
     /// Completes "the API server refuses it unless ...".
     pub unless: &'static str,
-}
-
-/// Such as "the API server does not let `spec.selector` change".
-impl fmt::Display for RefusedChange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the API server does not let `{}` {}", self.field, self.limit)
-    }
-}
-
-/// Completes "the API server does not let the field ...".
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Fixed => write!(f, "change"),
-            Self::SetOnce => write!(f, "change once it is set"),
-            Self::NoRemoval => write!(f, "be removed"),
-            Self::NotEmpty => write!(f, "be an empty map in an update"),
-            Self::NoDecrease => write!(f, "shrink"),
-            Self::NoIncrease => write!(f, "grow"),
-            Self::OnlyAdditions => write!(f, "lose or change an item"),
-            Self::OnlyRemovals => write!(f, "gain an item"),
-            Self::OnlyWith(other) => write!(f, "change unless `{other}` changes with it"),
-            Self::LeftBehind(other) => {
-                write!(f, "stay beside the new `{other}`, and Helm does not remove it")
-            }
-        }
-    }
 }

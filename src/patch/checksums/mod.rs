@@ -19,6 +19,7 @@ use tierup_registry::Chart;
 use super::patcher::Patcher;
 use super::select::Identity;
 use super::step::printed;
+use crate::kube::ObjectId;
 use crate::kube::{Document, Origin};
 use coverage::{Covered, Portion};
 use index::ClueIndex;
@@ -125,8 +126,8 @@ fn mentions_checksum(text: &str) -> bool {
 
 /// The patch that changes each checksum in `holder` that covers a patched part of an object.
 fn restart(holder: &ChartObject, index: &ClueIndex, patcher: Patcher) -> Option<Spanned<Patch>> {
-    let Identity { group, kind, name, namespace, .. } =
-        Identity::of(&holder.patched, patcher.namespace);
+    let ObjectId { group, kind, name, namespace } =
+        Identity::of(&holder.patched, patcher.namespace).id;
     // A Job's pods never restart, and an object with a random name is new in any case.
     let has_lasting_name = holder.plain["metadata"]["name"] == holder.probed["metadata"]["name"];
     if name.is_empty() || !has_lasting_name || (group == "batch" && kind == "Job") {

@@ -1,44 +1,7 @@
 //! Which node needs which, directly or not. It is kept up to date edge by edge, so that asking
 //! whether an edge would close a cycle takes no search.
 
-/// A set of nodes, one bit each.
-#[derive(Clone, Default)]
-pub struct NodeSet(Vec<u64>);
-
-impl NodeSet {
-    pub fn contains(&self, node: &usize) -> bool {
-        self.word(node / 64) >> (node % 64) & 1 == 1
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
-    }
-
-    pub fn insert(&mut self, node: usize) {
-        *self.word_mut(node / 64) |= 1 << (node % 64);
-    }
-
-    fn word(&self, position: usize) -> u64 {
-        self.0.get(position).copied().unwrap_or(0)
-    }
-
-    fn word_mut(&mut self, position: usize) -> &mut u64 {
-        self.0.resize(self.0.len().max(position + 1), 0);
-        &mut self.0[position]
-    }
-
-    fn without(&self, other: &Self) -> Vec<usize> {
-        let mut nodes = Vec::new();
-        for (position, word) in self.0.iter().enumerate() {
-            let mut left = word & !other.word(position);
-            while left != 0 {
-                nodes.push(position * 64 + left.trailing_zeros() as usize);
-                left &= left - 1;
-            }
-        }
-        nodes
-    }
-}
+pub use fixedbitset::FixedBitSet as NodeSet;
 
 /// A node that has no edge yet may have no entry.
 #[derive(Default)]
@@ -51,17 +14,15 @@ pub struct Reachability {
 
 impl Reachability {
     pub fn reaches(&self, from: usize, to: usize) -> bool {
-        from == to || self.needed.get(from).is_some_and(|needed| needed.contains(&to))
+        from == to || self.needed.get(from).is_some_and(|needed| needed.contains(to))
     }
 
     /// These nodes and all that they need.
     pub fn closure(&self, start: impl IntoIterator<Item = usize>) -> NodeSet {
         let mut closure = NodeSet::default();
         for node in start {
-            closure.insert(node);
-            for (position, word) in self.needed.get(node).iter().flat_map(|it| &it.0).enumerate() {
-                *closure.word_mut(position) |= word;
-            }
+            closure.grow_and_insert(node);
+            self.needed.get(node).into_iter().for_each(|needed| closure.union_with(needed));
         }
         closure
     }
@@ -73,14 +34,14 @@ impl Reachability {
         }
         for node in self.needed.len()..=from.max(to) {
             let mut itself = NodeSet::default();
-            itself.insert(node);
+            itself.grow_and_insert(node);
             self.needed.push(itself.clone());
             self.needing.push(itself);
         }
-        for user in self.needing[from].without(&self.needing[to]) {
-            for need in self.needed[to].without(&self.needed[user]) {
-                self.needed[user].insert(need);
-                self.needing[need].insert(user);
+        for user in Vec::from_iter(self.needing[from].difference(&self.needing[to])) {
+            for need in Vec::from_iter(self.needed[to].difference(&self.needed[user])) {
+                self.needed[user].grow_and_insert(need);
+                self.needing[need].grow_and_insert(user);
             }
         }
     }

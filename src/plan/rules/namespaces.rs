@@ -55,7 +55,7 @@ fn follow_creator(draft: &mut Draft, user: NodeId, namespace: &str, object: &Obj
     let needed = draft.graph.closure([user]);
     let cost = |creator: &&NodeId| {
         let theirs = draft.graph.closure([**creator]);
-        (theirs.contains(&user), !needed.contains(creator), theirs.len())
+        (theirs.contains(user), !needed.contains(**creator), theirs.count_ones(..))
     };
     match draft.catalog.namespace_creators(namespace).iter().min_by_key(cost) {
         Some(&creator) => {
