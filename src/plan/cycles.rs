@@ -5,7 +5,7 @@ use super::crd_releases;
 use super::edge::Reason;
 use super::graph::{CycleSearch, Graph};
 use super::output::NodeId;
-use super::problem::{CycleEdge, Problem};
+use super::problem::CycleEdge;
 use super::rules::webhooks;
 
 /// What is given up by installing a user of some CRDs before the release that brings them.
@@ -16,7 +16,7 @@ enum Loss {
     OptionalCheck,
 }
 
-pub fn break_all(graph: &mut Graph, catalog: &Catalog) -> Result<(), Problem> {
+pub fn break_all(graph: &mut Graph, catalog: &Catalog) -> Result<(), Vec<CycleEdge>> {
     let mut search = CycleSearch::default();
     while let Some(cycle) = search.next(graph) {
         let next = cycle.iter().cycle().skip(1);
@@ -26,9 +26,7 @@ pub fn break_all(graph: &mut Graph, catalog: &Catalog) -> Result<(), Problem> {
             Some((loss(graph, catalog, user, owner)?, needs_new_release, owner, user))
         };
         let Some((_, _, owner, user)) = edges.iter().filter_map(cost).min() else {
-            return Err(Problem::Cycle(
-                edges.iter().map(|edge| describe(graph, catalog, *edge)).collect(),
-            ));
+            return Err(edges.iter().map(|edge| describe(graph, catalog, *edge)).collect());
         };
         for reason in graph.remove(user, owner) {
             let Some(crd) = crd_behind(&reason) else { continue };

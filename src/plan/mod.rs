@@ -47,7 +47,7 @@ pub fn plan(
     if !errors.is_empty() {
         return Err(errors);
     }
-    cycles::break_all(&mut graph, &catalog).map_err(|cycle| vec![cycle])?;
+    cycles::break_all(&mut graph, &catalog).map_err(|cycle| vec![Problem::Cycle(cycle)])?;
     for edge in preferences {
         graph.add_unless_cyclic(edge.user, edge.provider, edge.reason);
     }

@@ -1,5 +1,7 @@
 //! Each mistake gets a clear error and exit 1, and the last good bundle stays as it was.
 
+use snapbox::str;
+
 use crate::incremental::platform;
 use crate::support::yaml::{config_map, object};
 use crate::support::{Run, Workspace};
@@ -10,7 +12,7 @@ fn refused(spoil: impl FnOnce(&Workspace), parts: &[&str]) {
     workspace.build();
     let good = workspace.tree("bundle");
     spoil(&workspace);
-    workspace.run("build").exits(1).says(parts).never_says("panicked");
+    workspace.run("build").exits(1).reports(parts).never_says("panicked");
     assert!(workspace.tree("bundle") == good);
 }
 
@@ -95,7 +97,19 @@ fn a_recipe_with_no_release() {
 #[test]
 fn an_output_folder_inside_a_chart() {
     let workspace = platform();
-    workspace.run("build -o charts/app/out").exits(1).says(&["inside the chart", "recipe.tier:6"]);
+    workspace.run("build -o charts/app/out").exits(1).outputs(
+        "",
+        str![[r#"
+error: charts/app/out lies inside the chart of `app`
+ --> recipe.tier:6:11
+  |
+6 |   chart = "./charts/app"
+  |           ^^^^^^^^^^^^^^
+  |
+  = help: list it in the chart's `.helmignore`, or build elsewhere with `-o`
+
+"#]],
+    );
     workspace.write("charts/app/.helmignore", "out/\n").run("build -o charts/app/out").ok();
     workspace.run("build -o charts/app/out --check").ok();
 }
@@ -104,8 +118,24 @@ fn an_output_folder_inside_a_chart() {
 fn a_mistake_on_the_command_line_is_not_a_difference() {
     let workspace = Workspace::new();
     workspace.run("build --no-such-flag").exits(1);
-    workspace.run("build").exits(1).says(&["no recipe at recipe.tier", "tierup init"]);
-    Run::of(&mut workspace.command("verify .")).exits(1).says(&["no plan.json"]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+error: there is no recipe at recipe.tier
+ |
+ = help: name a .tier file or its folder, or start one with `tierup init`
+
+"#]],
+    );
+    Run::of(&mut workspace.command("verify .")).exits(1).outputs(
+        "",
+        str![[r#"
+error: . holds no bundle: there is no plan.json
+ |
+ = help: name a folder that `tierup build` wrote
+
+"#]],
+    );
 }
 
 #[test]
@@ -143,7 +173,28 @@ fn a_typo_is_reported_at_each_line_that_has_it_with_each_target_once() {
 release a { chart = "./charts/a", helmfile.lables = {} }
 for name in ["b", "c"] { release "${name}" { chart = "./charts/a", helmfile.lables = {} } }"#,
     );
-    let run = workspace.run("build").exits(1).says(&["recipe.tier:2", "recipe.tier:3"]);
+    let run = workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+error: `lables` is not a helmfile release key
+ --> recipe.tier:2:53
+  |
+2 | release a { chart = "./charts/a", helmfile.lables = {} }
+  |                                                     ^^
+  |
+  = note: in target dev
+  = help: did you mean `labels`?
+error: `lables` is not a helmfile release key
+ --> recipe.tier:3:86
+  |
+3 | for name in ["b", "c"] { release "${name}" { chart = "./charts/a", helmfile.lables = {} } }
+  |                                                                                      ^^
+  |
+  = note: in target dev
+  = help: did you mean `labels`?
+
+"#]],
+    );
     assert_eq!(run.stderr.matches("in target dev\n").count(), 2, "{}", run.stderr);
 }
 

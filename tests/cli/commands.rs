@@ -1,5 +1,7 @@
 //! The commands that write no bundle.
 
+use snapbox::str;
+
 use crate::incremental::platform;
 use crate::support::Workspace;
 use crate::support::yaml::{deployment, hook};
@@ -17,7 +19,27 @@ fn init_gives_a_recipe_that_builds_and_never_overwrites() {
         workspace.build().stdout,
         "level-0  added    greeting-api\nlevel-1  added    hello\n"
     );
-    workspace.recipe("# mine\n").run("init").exits(1).says(&["exists already"]);
+    workspace.recipe("# mine\n").run("init").exits(1).outputs(
+        "",
+        str![[r#"
+error: ./recipe.tier exists already
+ |
+ = help: name another folder
+error: ./charts/hello/Chart.yaml exists already
+ |
+ = help: name another folder
+error: ./charts/hello/values.yaml exists already
+ |
+ = help: name another folder
+error: ./charts/hello/templates/greeting.yaml exists already
+ |
+ = help: name another folder
+error: ./manifests/greeting-crd.yaml exists already
+ |
+ = help: name another folder
+
+"#]],
+    );
     assert_eq!(workspace.read("recipe.tier"), "# mine\n");
 }
 
@@ -28,7 +50,39 @@ fn eval_needs_no_chart() {
     let keda = &workspace.run("eval --json").ok().json()["targets"]["default"]["releases"]["keda"];
     assert_eq!([&keda["chart"], &keda["version"], &keda["namespace"]], ["keda", "2.20.0", "keda"]);
     assert_eq!((&keda["values"]["a"], &keda["needs"]), (&1.into(), &serde_json::json!([])));
-    workspace.run("eval").ok().says(&["chart: keda"]);
+    workspace.run("eval").ok().outputs(
+        str![[r#"
+targets:
+  default:
+    bundle:
+      charts: vendored
+      cluster_apis: []
+      kube_context: null
+      kubernetes: "1.34.0"
+      layout: levels
+      serial: false
+    releases:
+      keda:
+        after: []
+        chart: keda
+        crds: chart
+        helmfile: {}
+        name: keda
+        namespace: keda
+        needs: []
+        patches: []
+        provides: []
+        repo: https://kedacore.github.io/charts
+        self_ref_crds: false
+        timeout: 600
+        values:
+          a: 1
+        version: "2.20.0"
+        wait: true
+
+"#]],
+        "",
+    );
     assert!(workspace.helm_calls().is_empty() && !workspace.outside("cache").exists());
 }
 
@@ -56,14 +110,22 @@ fn render_goes_in_install_order_and_plan_lists_images() {
         "charts/app/templates/b.yaml",
         deployment("web", "") + &hook(&deployment("probe", ""), "test"),
     );
-    let all = workspace.run("render").ok().says(&["description: first"]).stdout;
+    let all = workspace.run("render").ok().prints(&["description: first"]).stdout;
     assert!(all.find("kind: CustomResourceDefinition") < all.find("kind: Widget\nmetadata"));
     workspace
         .run("render -r app")
         .ok()
-        .says(&["kind: Widget"])
+        .prints(&["kind: Widget"])
         .never_says("CustomResourceDefinition");
-    workspace.run("render -r ap").exits(1).says(&["did you mean `app`?"]);
+    workspace.run("render -r ap").exits(1).outputs(
+        "",
+        str![[r#"
+error: there is no release `ap`
+ |
+ = help: did you mean `app`?
+
+"#]],
+    );
     assert_eq!(workspace.run("plan --images").ok().stdout, "example.test/web:1\n");
 }
 
@@ -81,19 +143,54 @@ fn fmt_reaches_imports_and_settles() {
 fn registry_lists_finds_and_shows() {
     let workspace = Workspace::new();
     assert!(workspace.run("registry").ok().stdout.lines().count() >= 25);
-    workspace.run("registry gpu").ok().says(&["gpu-operator"]).never_says("traefik");
-    workspace.run("registry keda").ok().says(&["component keda {"]);
-    workspace.run("registry kedda").exits(1).says(&["did you mean `keda`?"]);
+    workspace
+        .run("registry gpu")
+        .ok()
+        .outputs(
+            str![[r#"
+gpu-operator            Runs NVIDIA's driver, container toolkit and device plugin on GPU nodes.
+kai-scheduler           Schedules GPU workloads by queue, in gangs and on shared GPUs.
+network-operator        Sets up NVIDIA network cards for RDMA and GPUDirect.
+node-feature-discovery  Labels each node with the hardware that it has.
+nvidia-dra-driver-gpu   Offers multi-node NVLink, and optionally GPUs, through resource claims.
+
+"#]],
+            "",
+        )
+        .never_says("traefik");
+    workspace.run("registry keda").ok().outputs(
+        str![[r#"
+# Scales workloads on events such as queue length, down to zero.
+# https://github.com/kedacore/charts/blob/main/keda/README.md
+component keda {
+  repo = "https://kedacore.github.io/charts"
+  chart = "keda"
+  namespace = "keda"
+}
+
+"#]],
+        "",
+    );
+    workspace.run("registry kedda").exits(1).outputs(
+        "",
+        str![[r#"
+error: no built-in component matches `kedda`
+ |
+ = help: did you mean `keda`?
+ = help: `tierup registry` lists them all
+
+"#]],
+    );
 }
 
 #[test]
 fn gc_keeps_what_was_used_lately() {
     let workspace = platform();
     workspace.build();
-    workspace.run("cache gc").ok().says(&["records   0"]);
+    workspace.run("cache gc").ok().prints(&["records   0"]);
     workspace.run("cache stats").ok().never_says("records   0");
     workspace.run("cache gc --days 0").ok();
-    workspace.run("cache stats").ok().says(&["records   0"]);
+    workspace.run("cache stats").ok().prints(&["records   0"]);
 }
 
 #[test]
@@ -104,7 +201,7 @@ fn every_help_has_an_example_and_every_command_is_documented() {
     let (mut pending, mut seen) = (vec![String::new()], 0);
     while let Some(command) = pending.pop() {
         let help =
-            workspace.run(&format!("{command} --help")).ok().says(&["Example", "tierup "]).stdout;
+            workspace.run(&format!("{command} --help")).ok().prints(&["Example", "tierup "]).stdout;
         assert!(
             command.is_empty() || manual.contains(&format!("`{}", command.trim())),
             "{command}"
@@ -121,5 +218,5 @@ fn every_help_has_an_example_and_every_command_is_documented() {
         seen += 1;
     }
     assert!(seen > 14, "{seen}");
-    workspace.run("completions zsh").ok().says(&["#compdef tierup"]);
+    workspace.run("completions zsh").ok().prints(&["#compdef tierup"]);
 }

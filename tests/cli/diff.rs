@@ -1,6 +1,7 @@
 //! What a diff reports, at each depth and in each format.
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::support::Workspace;
 use crate::support::yaml::{annotated, config_map, crd, custom, deployment, hook, object};
@@ -64,13 +65,38 @@ fn the_plan_shows_what_comes_goes_and_moves() {
         .edit("charts/app/Chart.yaml", "1.0.0", "1.1.0")
         .edit("recipe.tier", "release other", "drop other\nrelease other")
         .release("base", "", &[("templates/a.yaml", &config_map("base", "a: b"))]);
-    workspace.run("diff").ok().says(&[
-        "+ level-2.yaml\n~ level-0.yaml, level-1.yaml\n",
-        "app  changed, chart 1.0.0 -> 1.1.0, level-0 -> level-1\n+ after base  (declared in needs)",
-        "base  added, chart base 1.0.0, level-0\n+ ConfigMap base/base",
-        "other  removed",
-        "user  moved, level-1 -> level-2",
-    ]);
+    workspace.run("diff").ok().outputs(str![[r#"
+plan
++ level-2.yaml
+~ level-0.yaml, level-1.yaml
+
+app  changed, chart 1.0.0 -> 1.1.0, level-0 -> level-1
++ after base  (declared in needs)
++ needs: ["base"]  (recipe.tier:3)
+  no object changes
+
+base  added, chart base 1.0.0, level-0
++ ConfigMap base/base
+
+other  removed, chart other 1.0.0
+
+user  moved, level-1 -> level-2
+
+! release-left-behind, release other
+    other/other
+  effect: the bundle no longer has this Helm release, so it stays behind on the cluster
+  safe way: to remove it, run `helm uninstall other --namespace other`
+
+bundle -> recipe.tier: 1 release added, 1 release changed, 1 release moved, 1 release removed; 1 hazard
+
+"#]], str![[r#"
+rendered app
+rendered app
+rendered base
+rendered base
+rendered other
+
+"#]]);
     let releases = &workspace.run("diff --json").json()["targets"]["default"]["releases"];
     let changes = ["app", "base", "other", "user"].map(|name| releases[name]["change"].clone());
     assert_eq!(changes, ["changed", "added", "removed", "moved"]);
@@ -87,7 +113,13 @@ fn list_items_are_matched_by_their_keys_and_text_by_its_lines() {
         pod,
         "initContainers: [{name: c, image: c}, {name: b, image: b2, args: [x, w, z]}, {name: a, image: a}]",
     );
-    workspace.run("diff").ok().says(&["~ chart changed  (recipe.tier:2)
+    workspace.run("diff").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ chart changed  (recipe.tier:2)
 ~ ConfigMap app/file
 ~   data.text:
       @@ line 3
@@ -96,12 +128,21 @@ fn list_items_are_matched_by_their_keys_and_text_by_its_lines() {
 -     five
 +     5
 ~ Deployment app/web
-+   spec.template.spec.initContainers[c]: { image = \"c\", name = \"c\" }
++   spec.template.spec.initContainers[c]: { image = "c", name = "c" }
     spec.template.spec.initContainers[b]
-+     args[1]: \"w\"
-~     image: \"b\" -> \"b2\"
-~   spec.template.spec.initContainers (order): [\"a\", \"b\"] -> [\"b\", \"a\"]
-"]);
++     args[1]: "w"
+~     image: "b" -> "b2"
+~   spec.template.spec.initContainers (order): ["a", "b"] -> ["b", "a"]
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+
+"#]],
+    );
 }
 
 #[test]
@@ -112,11 +153,26 @@ fn schemas_are_summarised_unless_asked_for_and_never_shown_cut() {
     let workspace = built(&crd("Widget").replace("description: first", &schema), "");
     workspace.edit("charts/app/templates/all.yaml", &old, &new);
     let summary = "-   schema v1: loses gone\n+   schema v1: gains a, b and 2 more\n";
-    workspace.run("diff").ok().says(&[summary]).never_says("openAPIV3Schema");
-    workspace
-        .run("diff --full")
-        .ok()
-        .says(&["schema.openAPIV3Schema.properties.d: { type = \"string\" }"]);
+    workspace.run("diff").ok().prints(&[summary]).never_says("openAPIV3Schema");
+    workspace.run("diff --full").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ chart changed  (recipe.tier:2)
+~ CustomResourceDefinition widgets.widget.test
++   spec.versions[v1].schema.openAPIV3Schema.properties.a: { type = "string" }
++   spec.versions[v1].schema.openAPIV3Schema.properties.b: { type = "string" }
++   spec.versions[v1].schema.openAPIV3Schema.properties.c: { type = "string" }
++   spec.versions[v1].schema.openAPIV3Schema.properties.d: { type = "string" }
+-   spec.versions[v1].schema.openAPIV3Schema.properties.gone: { type = "string" }
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        "rendered app\n",
+    );
 
     let choice = format!(
         "{{{{ if .Values.next }}}}\n{}{{{{ else }}}}\n{}{{{{ end }}}}",
@@ -125,7 +181,29 @@ fn schemas_are_summarised_unless_asked_for_and_never_shown_cut() {
     );
     let workspace = built(&choice, "values.next = false");
     workspace.edit("recipe.tier", "false", "true");
-    workspace.run("diff").ok().says(&["description: \"first\" -> \"second\""]).never_says("cut");
+    workspace
+        .run("diff")
+        .ok()
+        .outputs(
+            str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ values.next: false -> true  (recipe.tier:3)
+~ CustomResourceDefinition widgets.widget.test
+~   spec.versions[v1].schema.openAPIV3Schema.description: "first" -> "second"
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+            str![[r#"
+rendered app
+rendered app
+
+"#]],
+        )
+        .never_says("cut");
 }
 
 #[test]
@@ -136,18 +214,78 @@ fn a_change_that_targets_share_is_compared_and_shown_once() {
     workspace.recipe(&(workspace.read("recipe.tier") + targets)).build();
     workspace.edit("recipe.tier", "size = 1", "size = 2").run("plan").ok();
     workspace.helm_calls();
-    let report =
-        workspace.run("diff").ok().says(&["app  changed  in a, b, old\n", "in 3 of 4 targets"]);
+    let report = workspace.run("diff").ok().outputs(
+        str![[r#"
+plan  in a, b, old
+~ helmfile.yaml
+
+app  changed  in a, b, old
+~ values.size: 1 -> 2  (recipe.tier:3)
+~ ConfigMap app/app
+~   data.size: "1" -> "2"
+
+bundle -> recipe.tier: 1 release changed in 3 of 4 targets; no hazards
+
+"#]],
+        "rendered app\n",
+    );
     assert_eq!(report.stdout.matches("values.size").count(), 1);
     assert_eq!(workspace.helm_calls(), ["template app"; 2]);
 
     workspace.edit("recipe.tier", "target old", "target new");
-    workspace.run("diff").ok().says(&["target added  in new", "target removed  in old"]);
-    workspace.run("diff -t new").ok().says(&["target added"]).never_says("removed");
+    workspace.run("diff").ok().prints(&["target added  in new", "target removed  in old"]);
+    workspace
+        .run("diff -t new")
+        .ok()
+        .outputs(
+            str![[r#"
+target added  in new
++ helmfile.yaml
+
+app  added, chart app 1.0.0, level-0  in new
++ values.size: 2  (recipe.tier:3)
++ ConfigMap app/app
+
+other  added, chart other 1.0.0, level-0  in new
++ ConfigMap other/other
+
+bundle -> recipe.tier: 2 releases added; no hazards
+
+"#]],
+            str![[r#"
+rendered app
+rendered app
+rendered other
+
+"#]],
+        )
+        .never_says("removed");
     workspace.run("diff -t c --exit-code").ok();
     workspace.run("diff bundle/c --exit-code").ok();
-    workspace.run("diff bundle/a bundle/c").ok().says(&["values.size: 1 -> 9"]);
-    workspace.run("diff -t odl").exits(1).says(&["no target matches `odl`", "did you mean `old`?"]);
+    workspace.run("diff bundle/a bundle/c").ok().outputs(
+        str![[r#"
+plan  in c
+~ helmfile.yaml
+
+app  changed  in c
+~ values.size: 1 -> 9
+~ ConfigMap app/app
+~   data.size: "1" -> "9"
+
+bundle/a -> bundle/c: 1 release changed; no hazards
+
+"#]],
+        "rendered app\n",
+    );
+    workspace.run("diff -t odl").exits(1).outputs(
+        "",
+        str![[r#"
+error: no target matches `odl` on either side
+ |
+ = help: did you mean `old`?
+
+"#]],
+    );
 }
 
 #[test]
@@ -190,7 +328,20 @@ fn what_each_render_changes_is_left_out_and_counted() {
         "{release:#}"
     );
     assert!(matches!(release["noise"].as_u64(), Some(5 | 6)), "{release:#}");
-    workspace.run("diff").ok().says(&["fields that each render changes"]);
+    workspace.run("diff").ok().outputs(str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ values.size: 1 -> 2  (recipe.tier:3)
+~ ConfigMap app/job-[..]  (a hook)
+~   data.size: "1" -> "2"
+~ ConfigMap app/noisy
+~   data.mixed: "size=1 id=[..]" -> "size=2 id=[..]"
+
+bundle -> recipe.tier: 1 release changed; no hazards; left out 5 fields that each render changes
+
+"#]], "rendered app\n");
 }
 
 #[test]
@@ -201,7 +352,20 @@ fn a_clock_that_ticks_between_two_renders_is_noise() {
         .replace_helm(&format!("mkdir {:?} 2>/dev/null || sleep 1.1", workspace.outside("first")));
     workspace.run("plan").ok();
     std::fs::remove_dir(workspace.outside("first")).unwrap();
-    workspace.run("diff -j 1").ok().says(&["no object changes", "left out 1 field"]);
+    workspace.run("diff -j 1").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ values.unused: 1 -> 2  (recipe.tier:3)
+  no object changes
+
+bundle -> recipe.tier: 1 release changed; no hazards; left out 1 field that each render changes
+
+"#]],
+        "rendered app\n",
+    );
 }
 
 #[test]
@@ -209,7 +373,25 @@ fn a_fixed_value_that_turns_random_is_a_change() {
     let workspace =
         built(&config_map("app", "id: {{ .Values.id | default uuidv4 }}"), "values.id = \"fixed\"");
     workspace.edit("recipe.tier", "values.id = \"fixed\"", "");
-    workspace.run("diff").ok().says(&["data.id: \"fixed\" -> "]);
+    workspace.run("diff").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+- values.id: "fixed"
+~ ConfigMap app/app
+~   data.id: "fixed" -> "[..]"
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+
+"#]],
+    );
 }
 
 #[test]

@@ -273,7 +273,7 @@ fn a_checksum_stays_hidden_when_a_patch_extends_it() {
     workspace
         .release("app", fields, &[("templates/s.yaml", &login), ("templates/d.yaml", &pods)])
         .build();
-    workspace.run("render").ok().says(&["+patched."]);
+    workspace.run("render").ok().prints(&["+patched."]);
     let report = hides(workspace.edit("recipe.tier", "ahidden", "bhidden"), &["+patched."]);
     assert!(report.contains("\"checksum/secret\": (checksum) changed"), "{report}");
 }

@@ -1,5 +1,7 @@
 //! Recipes, bundles and git revisions as the sides of a diff, and sides that are at fault.
 
+use snapbox::str;
+
 use crate::diff::built;
 use crate::support::sources::repository::Repository;
 use crate::support::yaml::{config_map, crd};
@@ -53,18 +55,18 @@ fn a_revision_is_read_with_its_own_files_and_nothing_is_touched() {
         "-   data.size: \"1\"",
         "+   data.width: \"2\"",
     ];
-    workspace.run("diff main --recipe platform").ok().says(&expected).never_says(".tierup-");
-    workspace.run("diff main:platform platform").ok().says(&expected);
+    workspace.run("diff main --recipe platform").ok().prints(&expected).never_says(".tierup-");
+    workspace.run("diff main:platform platform").ok().prints(&expected);
     for arguments in ["diff main", "diff main:./recipe.tier ."] {
         Run::of(workspace.command(arguments).current_dir(workspace.path("platform")))
             .ok()
-            .says(&expected);
+            .prints(&expected);
     }
     assert_eq!(workspace.tree(""), before);
 
     workspace.run("build platform").ok();
     commit(&workspace);
-    workspace.run("diff HEAD~1 HEAD --recipe platform").ok().says(&expected[1..]);
+    workspace.run("diff HEAD~1 HEAD --recipe platform").ok().prints(&expected[1..]);
     workspace.run("diff HEAD:platform/bundle --recipe platform --exit-code").ok();
 }
 
@@ -78,34 +80,92 @@ fn a_submodule_is_read_at_its_own_commit() {
     commit(&workspace);
     workspace.edit("charts/app/templates/a.yaml", "size:", "width:");
     git(&workspace, "-C charts commit -am two");
-    workspace.run("diff main --recipe platform").ok().says(&["-   data.size"]);
+    workspace.run("diff main --recipe platform").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ chart changed  (platform/recipe.tier:1)
+~ ConfigMap app/app
+-   data.size: "1"
++   data.width: "1"
+
+main -> platform/recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+rendered app
+
+"#]],
+    );
 }
 
 #[test]
 fn a_side_at_fault_is_named() {
     let workspace = repository();
-    workspace
-        .run("diff mian --recipe platform")
-        .exits(1)
-        .says(&["`mian` is no recipe, no bundle and no git revision"]);
-    workspace.run("diff --recipe platform -- --output=x").exits(1).says(&["no git revision"]);
-    workspace.run("diff main").exits(1).says(&["there is no recipe or bundle at main:recipe.tier"]);
+    workspace.run("diff mian --recipe platform").exits(1).outputs(
+        "",
+        str![[r#"
+error: `mian` is no recipe, no bundle and no git revision
+ |
+ = note: the repository at [ROOT]/my café does not know it
+ = help: check its spelling; a shallow clone may need `git fetch` first
+
+"#]],
+    );
+    workspace.run("diff --recipe platform -- --output=x").exits(1).outputs(
+        "",
+        str![[r#"
+error: `--output=x` is no recipe, no bundle and no git revision
+ |
+ = note: the repository at [ROOT]/my café does not know it
+ = help: check its spelling; a shallow clone may need `git fetch` first
+
+"#]],
+    );
+    workspace.run("diff main").exits(1).outputs(
+        "",
+        str![[r#"
+error: there is no recipe or bundle at main:recipe.tier
+ |
+ = help: if it was elsewhere then, name it as `main:PATH`
+
+"#]],
+    );
 
     workspace.edit("platform/recipe.tier", "chart =", "values.password = \"hunter2\", chrat =");
     workspace
         .run("diff main --recipe platform")
         .exits(1)
-        .says(&["on the new side (platform/recipe.tier)", "at platform/recipe.tier:1"])
+        .outputs(
+            "",
+            str![[r#"
+rendered app
+error: on the new side (platform/recipe.tier): unknown field `chrat`
+ |
+ = note: at platform/recipe.tier:1
+ = help: did you mean `chart`?
+
+"#]],
+        )
         .never_says("hunter2");
     commit(&workspace);
     workspace
         .run("diff main HEAD~1 --recipe platform")
         .exits(1)
-        .says(&[
-            "on the old side (main)",
-            "at main:platform/recipe.tier:1",
-            "did you mean `chart`?",
-        ])
+        .outputs(
+            "",
+            str![[r#"
+error: on the old side (main): unknown field `chrat`
+ |
+ = note: at main:platform/recipe.tier:1
+ = help: did you mean `chart`?
+
+"#]],
+        )
         .never_says(".tierup-");
 }
 
@@ -116,9 +176,36 @@ fn a_bundle_must_be_as_built_and_may_be_absent() {
     workspace
         .run("diff")
         .exits(1)
-        .says(&["on the old side (bundle)", "values.yaml differs from what tierup wrote"]);
+        .outputs("", str![[r#"
+error: on the old side (bundle): the bundle fails `tierup verify`: bundle/releases/app/values.yaml differs from what tierup wrote
+ |
+ = help: restore it, or compare with the revision that it was built from
+
+"#]]);
     std::fs::remove_dir_all(workspace.path("bundle")).unwrap();
-    workspace.run("diff --exit-code").exits(2).says(&["2 releases added", "+ ConfigMap app/app"]);
+    workspace.run("diff --exit-code").exits(2).outputs(str![[r#"
+target added
++ helmfile.yaml
+
+app  added, chart app 1.0.0, level-0
++ values.size: 1  (recipe.tier:3)
++ ConfigMap app/app
+
+other  added, chart other 1.0.0, level-0
++ ConfigMap other/other
+
+! unchecked
+    bundle
+  effect: there is no earlier bundle here, so what this deletes on a cluster that runs one is unknown
+  safe way: if a cluster does, run `tierup diff REVISION` with the revision that it runs
+
+bundle -> recipe.tier: 2 releases added; 1 hazard
+
+"#]], str![[r#"
+rendered app
+rendered other
+
+"#]]);
     assert!(!workspace.path("bundle").exists());
 }
 
@@ -133,10 +220,44 @@ fn a_bundle_renders_as_its_recipe_did() {
     let files = [("templates/a.yaml", &*config_map("app", data)), ("crds/a.yaml", &crd("Widget"))];
     workspace.write("file.txt", "content").release("app", fields, &files).build();
     workspace.edit("recipe.tier", "size = 1", "size = 2");
-    workspace.run("diff").ok().says(&["values.size: 1 -> 2  (recipe.tier:3)\n  no object changes"]);
+    workspace.run("diff").ok().outputs(
+        str![[r#"
+plan
+~ level-1.yaml
+
+app  changed
+~ values.size: 1 -> 2  (recipe.tier:3)
+  no object changes
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+rendered app
+
+"#]],
+    );
     workspace.run("build -o next").ok();
-    workspace.run("diff bundle next").ok().says(&["values.size: 1 -> 2\n  no object changes"]);
-    workspace.run("diff bundle next --set a=b").exits(1).says(&["`--set` needs a recipe"]);
+    workspace.run("diff bundle next").ok().outputs(
+        str![[r#"
+plan
+~ level-1.yaml
+
+app  changed
+~ values.size: 1 -> 2
+  no object changes
+
+bundle -> next: 1 release changed; no hazards
+
+"#]],
+        "rendered app\n",
+    );
+    workspace
+        .run("diff bundle next --set a=b")
+        .exits(1)
+        .outputs("", "error: `--set` needs a recipe, and both sides are bundles\n");
 }
 
 #[test]
@@ -150,16 +271,32 @@ fn linked_charts_are_fetched_and_checked_and_unread_ones_are_not() {
     );
     workspace.recipe(&format!("bundle {{ charts = \"linked\" }}\n{release}\n")).build();
     let before = workspace.edit("recipe.tier", "1.0.0", "2.0.0").tree("");
-    workspace
-        .run("diff")
-        .ok()
-        .says(&["chart 1.0.0 -> 2.0.0", "data.text: \"first\" -> \"second\""]);
+    workspace.run("diff").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed, chart 1.0.0 -> 2.0.0
+~ ConfigMap app/app-app
+~   data.text: "first" -> "second"
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+fetched app 2.0.0 from http://[HOST]
+fetched http://[HOST]/index.yaml
+rendered app
+rendered app
+
+"#]],
+    );
     assert_eq!(workspace.tree(""), before);
 
     repository.publish("app", "1.0.0", "other");
     std::fs::remove_file(workspace.path("tierup.lock")).unwrap();
     std::fs::remove_dir_all(workspace.outside("cache")).unwrap();
-    workspace.run("diff").exits(1).says(&["on the old side", "app 1.0.0 was published again"]);
+    workspace.run("diff").exits(1).reports(&["on the old side", "app 1.0.0 was published again"]);
 
     repository.server.stop();
     workspace.edit("recipe.tier", "linked", "unread").build();
@@ -169,11 +306,22 @@ fn linked_charts_are_fetched_and_checked_and_unread_ones_are_not() {
         "\"2.0.0\"",
         "\"3.0.0\", values = { size = 2, auth.blob = \"s3cr3t\" }",
     );
-    workspace.run("diff").ok().says(&[
-        "chart 2.0.0 -> 3.0.0",
-        "values.size: 2",
-        "values.auth.blob: (masked)",
-        "its chart is unread",
-    ]);
+    workspace.run("diff").ok().outputs(str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed, chart 2.0.0 -> 3.0.0
++ values.auth.blob: (masked)  (recipe.tier:2)
++ values.size: 2  (recipe.tier:2)
+  its chart is unread, so its objects and their hazards are unknown
+
+! unchecked, release app
+    app/app
+  effect: its chart is unread, or could not be rendered as it was, so what Helm deletes or refuses is unknown
+  safe way: run `helmfile diff` against the cluster before you apply
+
+bundle -> recipe.tier: 1 release changed; 1 hazard
+
+"#]], "rendered app\n");
     assert_eq!(workspace.helm_calls(), [""; 0]);
 }

@@ -1,5 +1,7 @@
 //! The examples do what their comments say.
 
+use snapbox::str;
+
 use crate::install::installs_at_once;
 use crate::support::{Cluster, Helm, Run, Workspace, repository};
 
@@ -27,7 +29,34 @@ fn the_gpu_platform_shows_each_rule_and_installs() {
         workspace.levels(),
         format!("{first} | certificates gpu-operator scheduler | monitoring | dashboards")
     );
-    workspace.run("plan").ok().says(&["after gpu-operator: its webhook would intercept"]);
+    workspace.run("plan").ok().outputs(
+        str![[r#"
+default  9 releases in 4 levels  [HASH]
+level-0  [HASH]
+  basics           kube-system    [HASH]
+  monitoring-crds  monitoring     [HASH]
+  node-features    node-features  [HASH]
+  scheduler-crds   scheduler      [HASH]
+level-1  [HASH]
+  certificates     certificates   [HASH]
+    after monitoring-crds: uses Monitor (monitoring.example.com)
+  gpu-operator     gpu-system     [HASH]
+    after basics: uses Namespace gpu-system; uses PriorityClass gpu-critical
+    after node-features: uses FeatureRule (features.example.com)
+  scheduler        scheduler      [HASH]
+    after gpu-operator: its webhook would intercept that release's Deployment
+    after scheduler-crds: its CRDs are primed there
+level-2  [HASH]
+  monitoring       monitoring     [HASH]
+    after certificates: uses Certificate (certificates.example.com)
+    after monitoring-crds: its CRDs are primed there
+level-3  [HASH]
+  dashboards       dashboards     [HASH]
+    after monitoring: puts objects in namespace monitoring
+
+"#]],
+        "",
+    );
     installs_at_once(
         &workspace,
         &Cluster::start_with(
@@ -43,7 +72,7 @@ fn the_fleet_gives_each_cluster_its_own_values() {
     for (target, gpus) in [("laptop", 8), ("staging", 8), ("prod-us", 64), ("prod-eu", 128)] {
         let run = workspace.helmfile(&format!("-f bundle/{target}/helmfile.yaml template")).ok();
         assert_eq!(
-            run.says(&[&format!("gpus: {gpus}\n")]).stdout.contains("kind: GpuPolicy\n"),
+            run.prints(&[&format!("gpus: {gpus}\n")]).stdout.contains("kind: GpuPolicy\n"),
             target != "laptop"
         );
     }

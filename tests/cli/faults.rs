@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use snapbox::str;
+
 use crate::incremental::platform;
 use crate::support::yaml::{config_map, crd};
 use crate::support::{Helm, Run, Workspace};
@@ -72,12 +74,18 @@ fn a_kill_at_each_write_leaves_the_old_bundle_or_the_new() {
             seen[versions.iter().position(|it| *it == applied).expect("half old, half new")] += 1;
             if workspace.read("bundle/helmfile.yaml").contains("cut short") {
                 redirected += 1;
-                workspace.run("verify bundle").exits(2).says(&["cut short"]);
+                workspace.run("verify bundle").exits(2).outputs(
+                    str![[r#"
+a build into bundle was cut short; the next one finishes it
+
+"#]],
+                    "",
+                );
                 if redirected == 1 {
                     workspace
                         .helmfile("-f bundle/helmfile.yaml template")
                         .ok()
-                        .says(&["replicas: \"2\""]);
+                        .prints(&["replicas: \"2\""]);
                 }
             }
             workspace.build();
@@ -99,7 +107,7 @@ fn a_full_disk_at_any_write_changes_nothing() {
                 break;
             }
         } else {
-            run.exits(1).says(&["No space left"]);
+            run.exits(1).reports(&["No space left"]);
             assert!(workspace.tree("bundle") == old);
             failures += 1;
         }
@@ -134,12 +142,12 @@ fn a_cache_that_cannot_be_written_is_a_warning() {
     let (workspace, _, new) = about_to_change();
     workspace.edit("recipe.tier", "replicas = 2", "replicas = 3");
     // By the system call, since root may write anywhere.
-    build_with_fault(&workspace, "pwrite64", "error=EROFS", 1).ok().says(&["without the cache"]);
+    build_with_fault(&workspace, "pwrite64", "error=EROFS", 1).ok().reports(&["without the cache"]);
     workspace.edit("recipe.tier", "replicas = 3", "replicas = 2");
     let mut nowhere = workspace.command("build");
     Run::of(nowhere.env("TIERUP_CACHE", workspace.path("recipe.tier/cache")))
         .ok()
-        .says(&["without the cache"]);
+        .reports(&["without the cache"]);
     assert!(workspace.tree("bundle") == new);
 }
 
@@ -201,15 +209,76 @@ fn a_helm_that_hangs_or_crashes_is_an_error_that_is_not_remembered() {
     let old = workspace.tree("bundle");
     workspace.edit("recipe.tier", "replicas = 1", "replicas = 2");
     workspace.replace_helm("[ $1 = template ] && { echo 'kind: Half'; kill -SEGV $$; }");
-    workspace.run("build").exits(1).says(&["release `app`", "SIGSEGV"]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+rendered app
+rendered watcher
+rendered widgets
+error: cannot render release `app`: helm failed (signal: 11 (SIGSEGV))
+ --> recipe.tier:5:1
+  |
+5 | release app {
+  | ^^^^^^^^^^^
+error: cannot render release `watcher`: helm failed (signal: 11 (SIGSEGV))
+ --> recipe.tier:9:1
+  |
+9 | release watcher {
+  | ^^^^^^^^^^^^^^^
+error: cannot render release `widgets`: helm failed (signal: 11 (SIGSEGV))
+ --> recipe.tier:1:1
+  |
+1 | release widgets {
+  | ^^^^^^^^^^^^^^^
+
+"#]],
+    );
     let has_ended = hang(&workspace);
-    Run::of(workspace.command("build").env("TIERUP_HELM_TIMEOUT", "3"))
-        .exits(1)
-        .says(&["did not finish in 3s"]);
+    Run::of(workspace.command("build").env("TIERUP_HELM_TIMEOUT", "3")).exits(1).outputs(
+        "",
+        str![[r#"
+rendered app
+rendered watcher
+rendered widgets
+error: cannot render release `app`: helm did not finish in 3s
+ --> recipe.tier:5:1
+  |
+5 | release app {
+  | ^^^^^^^^^^^
+  |
+  = help: set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow
+error: cannot render release `watcher`: helm did not finish in 3s
+ --> recipe.tier:9:1
+  |
+9 | release watcher {
+  | ^^^^^^^^^^^^^^^
+  |
+  = help: set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow
+error: cannot render release `widgets`: helm did not finish in 3s
+ --> recipe.tier:1:1
+  |
+1 | release widgets {
+  | ^^^^^^^^^^^^^^^
+  |
+  = help: set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow
+
+"#]],
+    );
     wait_for("helm to end", || has_ended() == Some(true));
     assert!(workspace.tree("bundle") == old);
     workspace.replace_helm("");
-    workspace.build().says(&["values.replicas"]);
+    workspace.build().outputs(
+        str![[r#"
+level-0  unchanged
+level-1  changed  app: values.replicas
+
+"#]],
+        str![[r#"
+rendered app
+wrote 2 files in bundle
+
+"#]],
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! One recipe, many targets.
 
+use snapbox::str;
+
 use crate::incremental::platform;
 use crate::support::yaml::config_map;
 use crate::support::{Run, Workspace};
@@ -22,7 +24,15 @@ fn work_that_targets_share_is_done_once() {
     workspace.build();
     let calls = ["template app", "template app", "template watcher", "template widgets"];
     assert_eq!(workspace.helm_calls(), calls);
-    workspace.run("verify bundle").ok().says(&["bundle/dev", "bundle/prod-us"]);
+    workspace.run("verify bundle").ok().outputs(
+        "",
+        str![[r#"
+bundle/dev is as built: 10 files, plan [HASH]
+bundle/prod-eu is as built: 10 files, plan [HASH]
+bundle/prod-us is as built: 10 files, plan [HASH]
+
+"#]],
+    );
     for file in ["helmfile", "level-0", "level-1"] {
         assert!(
             workspace.read(&format!("bundle/dev/{file}.yaml")).contains("kubeContext: kind-dev")
@@ -55,7 +65,15 @@ fn a_glob_builds_some_targets_and_only_a_full_build_removes_one() {
     );
     workspace.run("build -t dev").ok();
     assert!(workspace.path("bundle/prod-us/helmfile.yaml").exists());
-    workspace.build().says(&["bundle/prod-us  removed"]);
+    workspace.build().outputs(
+        str![[r#"
+dev  unchanged
+bundle/prod-eu  removed
+bundle/prod-us  removed
+
+"#]],
+        "wrote 0 files and removed 22 in bundle\n",
+    );
     assert!(
         !workspace.path("bundle/prod-us").exists() && workspace.path("bundle/other/dev").exists()
     );
@@ -69,7 +87,24 @@ fn a_fault_that_targets_share_is_shown_once_and_none_is_written() {
         "charts/app/templates/b.yaml",
         "{{ if gt .Values.replicas 2.0 }}{{ fail \"too many\" }}{{ end }}",
     );
-    let run = workspace.run("build").exits(1).says(&["in targets prod-eu, prod-us"]);
+    let run = workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+rendered app
+rendered app
+rendered watcher
+rendered widgets
+error: cannot render release `app`: helm failed (exit status: 1)
+ --> recipe.tier:5:1
+  |
+5 | release app {
+  | ^^^^^^^^^^^
+  |
+  = note: execution error at (app/templates/b.yaml:1:35): too many
+  = note: in targets prod-eu, prod-us
+
+"#]],
+    );
     assert_eq!(run.stderr.matches("too many").count(), 1);
     assert!(!workspace.path("bundle").exists());
 }
@@ -86,11 +121,19 @@ release web { repo = "http://127.0.0.1:9/charts", chart = "web", version = "1.0.
     );
     Run::of(workspace.command("build --offline").env("TIERUP_HELM", "no-such-helm")).ok();
     assert!(!workspace.path("tierup.lock").exists());
-    workspace.run("plan --images").exits(1).says(&["unread charts name no images"]);
+    workspace.run("plan --images").exits(1).outputs(
+        "",
+        str![[r#"
+error: unread charts name no images
+ |
+ = help: set `charts` to "linked" or "vendored" in the `bundle` block
+
+"#]],
+    );
     let level = workspace.read("bundle/level-1.yaml");
     assert_eq!(level.matches("disableValidation: true").count(), 1, "{level}");
     workspace
         .helmfile("-f bundle/helmfile.yaml build")
         .ok()
-        .says(&["version: 1.2.3", "team/prod/gpu/gpu"]);
+        .prints(&["version: 1.2.3", "team/prod/gpu/gpu"]);
 }

@@ -10,6 +10,8 @@ mod removal;
 
 use std::collections::BTreeSet;
 
+use snapbox::str;
+
 use crate::diff::built;
 use crate::support::yaml::{annotated, config_map, crd, custom, deployment, hook, object};
 use crate::support::{Cluster, Helm, Run, Workspace};
@@ -130,7 +132,7 @@ fn deletions(helm: Helm) {
     );
     workspace
         .run("diff")
-        .says(&["set `crds = \"managed\"` on `moved`"])
+        .prints(&["set `crds = \"managed\"` on `moved`"])
         .never_says("Definition/spareds");
     build_anyway(&workspace);
     sync(&cluster, &workspace, &[]).ok();
@@ -256,7 +258,7 @@ fn failures(helm: Helm) {
     for (name, ..) in &cases {
         assert_eq!(table.contains(&format!("\n{name} ")), *name != "alike", "{name}: {table}");
     }
-    failed.says(&["invalid ownership metadata"]);
+    failed.reports(&["invalid ownership metadata"]);
     for (name, cause) in [
         ("selector", "field is immutable"),
         ("claims", "updates to statefulset spec"),
@@ -265,7 +267,9 @@ fn failures(helm: Helm) {
         ("frozen", "field is immutable"),
         ("version", "status.storedVersions"),
     ] {
-        Run::of(cluster.program("helm").args(["history", name, "-o", "json"])).ok().says(&[cause]);
+        Run::of(cluster.program("helm").args(["history", name, "-o", "json"]))
+            .ok()
+            .prints(&[cause]);
     }
 
     cluster.kubectl("delete deployment/web rolebinding/b").ok();
@@ -310,10 +314,32 @@ fn helm_applies_a_changed_crds_folder_only_once_it_is_managed() {
 
     describe(&workspace, &[("app", "", "crds", next.clone())]);
     assert_hazards(&workspace, &["crd-not-upgraded app"]);
-    workspace
-        .run("diff --exit-code")
-        .exits(2)
-        .says(&["Helm will not apply", "will not be created"]);
+    workspace.run("diff --exit-code").exits(2).outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+app  changed
+~ chart changed  (recipe.tier:2)
+~ CustomResourceDefinition widgets.widget.test  (in crds/)
+~   spec.versions[v1].schema.openAPIV3Schema.description: "first" -> "second"
++ CustomResourceDefinition gadgets.gadget.test  (in crds/)
+
+! crd-not-upgraded, release app
+    CustomResourceDefinition/widgets.widget.test
+  effect: it changes in `crds/`, which Helm reads only at install, so Helm will not apply the change
+  safe way: set `crds = "managed"` on `app`
+
+! crd-not-upgraded, release app
+    CustomResourceDefinition/gadgets.gadget.test
+  effect: it is new in `crds/`, which Helm reads only at install, so it will not be created
+  safe way: set `crds = "managed"` on `app`
+
+bundle -> recipe.tier: 1 release changed; 2 hazards
+
+"#]],
+        "rendered app\n",
+    );
     workspace.build();
     sync(&cluster, &workspace, &[]).ok();
     assert_eq!(
@@ -342,15 +368,51 @@ fn a_removed_or_relocated_release_is_left_behind_and_a_renamed_block_is_not() {
         "release main { name = \"app\", namespace = \"app\"",
     );
     assert_hazards(&workspace, &[]);
-    workspace.run("diff").says(&["main  changed, was named app"]);
+    workspace.run("diff").outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+main  changed, was named app
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        "",
+    );
     workspace.build();
 
     workspace.recipe("bundle { kube_context = \"a b\" }\nrelease other { chart = \"./charts/other\", namespace = \"new\" }");
     assert_hazards(&workspace, &["release-left-behind main", "release-left-behind other"]);
-    workspace.run("diff --exit-code").exits(2).says(&[
-        "do not uninstall it, since Helm would delete CustomResourceDefinition/widgets.widget.test",
-        "`helm uninstall other --namespace other`",
-    ]);
+    workspace.run("diff --exit-code").exits(2).outputs(str![[r#"
+plan
++ bundle.kube_context: "a b"
+~ helmfile.yaml
+
+main  removed, chart app 1.0.0
+
+other  changed
+~ namespace: "other" -> "new"  (recipe.tier:2)
++ ConfigMap new/other
+- ConfigMap other/other
+
+! release-left-behind, release main
+    app/app
+  effect: the bundle no longer has this Helm release, so it stays behind on the cluster
+  safe way: do not uninstall it, since Helm would delete CustomResourceDefinition/widgets.widget.test; to remove all else, and Helm's record of it, run `kubectl delete --namespace app --ignore-not-found configmap/a`, then `kubectl delete --namespace app --ignore-not-found secret --selector owner=helm,name=app`
+
+! release-left-behind, release other
+    other/other
+  effect: the bundle no longer has this Helm release, so it stays behind on the cluster
+  safe way: to remove it, run `helm uninstall other --namespace other`
+
+bundle -> recipe.tier: 1 release changed, 1 release removed; 2 hazards
+
+"#]], str![[r#"
+rendered main
+rendered other
+
+"#]]);
     workspace.build();
 }
 
@@ -388,15 +450,33 @@ fn a_build_that_would_delete_stops_until_it_is_allowed() {
     workspace
         .run("build")
         .exits(3)
-        .says(&allow)
-        .says(&["every object of its kind", "resource-policy: keep"]);
+        .reports(&allow)
+        .outputs("", str![[r#"
+error: crd-deleted: CustomResourceDefinition/widgets.widget.test
+ |
+ = note: it leaves the manifest of `app`, so Helm deletes it with every object of its kind
+ = help: first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add `patches = [{ kind = "CustomResourceDefinition", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `app`, and apply that; then make this change, without that patch
+ = help: if you mean it, build with --allow crd-deleted:CustomResourceDefinition/widgets.widget.test
+error: data-deleted: PersistentVolumeClaim/app/data
+ |
+ = note: it leaves the manifest of `app`, so Helm deletes it, and with it maybe the volume's data
+ = help: first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add `patches = [{ kind = "PersistentVolumeClaim", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `app`, and apply that; then make this change, without that patch
+ = help: if you mean it, build with --allow data-deleted:PersistentVolumeClaim/app/data
+nothing was written
+
+"#]]);
     workspace.run("build --force").exits(3);
-    workspace.run("build --check").exits(2).says(&allow);
+    workspace.run("build --check").exits(2).reports(&allow);
     workspace
         .run("build --allow crd-deleted --allow data-deleted:other")
         .exits(3)
         .never_says(allow[0]);
-    workspace.run("build --allow crd-delete").exits(1).says(&["did you mean `crd-deleted`?"]);
+    workspace.run("build --allow crd-delete").exits(1).outputs("", str![[r#"
+error: invalid value 'crd-delete' for '--allow <HAZARD[:OBJECT]>': there is no hazard `crd-delete`; did you mean `crd-deleted`?
+
+For more information, try '--help'.
+
+"#]]);
     assert_eq!((workspace.tree(""), workspace.helm_calls()), (before, vec![]));
 
     workspace.edit("bundle/plan.json", "{", "{ ").run("build --force").exits(3);
@@ -413,7 +493,7 @@ fn a_hand_over_is_stopped_until_every_step_is_taken() {
     workspace
         .edit("charts/app/templates/all.yaml", &crd("Widget"), "")
         .write("charts/other/templates/crd.yaml", crd("Widget"));
-    workspace.run("build").exits(3).says(&[
+    workspace.run("build").exits(3).reports(&[
         "owner-changed",
         TAKE,
         "`needs = [\"other\"]` to `app`",

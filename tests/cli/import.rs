@@ -4,6 +4,7 @@ mod untrusted;
 mod values;
 
 use serde_json::{Value, json};
+use snapbox::str;
 
 use crate::support::sources::git::GitRepository;
 use crate::support::sources::registry::{ENCODED_LOGIN, Registry};
@@ -63,12 +64,25 @@ releases:
         "old/size.yaml.gotmpl",
         "size: {{ .Values.size }}\nhost: {{ .Release.Name }}.{{ .Release.Namespace }}\nlive: on\n",
     );
-    import(&workspace, "").ok().says(&[
-        "4 releases for dev, test, prod",
-        "9 releases render the same",
-        "local charts stay",
-        "for `dev`, since their `condition` is false there\n  mail",
-    ]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: not in the recipe for `dev`, since their `condition` is false there
+  mail
+9 releases render the same
+
+"#]],
+        str![[r#"
+rendered db
+rendered debug
+rendered mail
+rendered web
+rendered web
+wrote new/recipe.tier: 4 releases for dev, test, prod
+
+"#]],
+    );
     assert_eq!(
         workspace.read("new/recipe.tier"),
         r#"# Imported from ../old/helmfile.yaml.gotmpl.
@@ -166,9 +180,24 @@ releases:
         .write("old/parts/v/_own.tpl", r#"{{ define "own" }}helped{{ end }}"#);
     let context = "apiVersion: v1\nkind: Config\ncurrent-context: c\ncontexts: [{name: c, context: {cluster: c, namespace: team}}]\nclusters: [{name: c, cluster: {server: \"https://127.0.0.1:1\"}}]\n";
     workspace.write("../kubeconfig", context);
-    import(&workspace, "")
-        .ok()
-        .says(&["4 releases render the same", "your kube context's, `team`\n  a-last"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: no namespace is given, so the recipe names your kube context's, `team`
+  a-last
+4 releases render the same
+
+"#]],
+        str![[r#"
+rendered a-last
+rendered b
+rendered web-blue
+rendered web-red
+wrote new/recipe.tier: 5 releases
+
+"#]],
+    );
     let all = releases(&workspace, "default");
     assert_eq!(
         (&all["web-red"]["name"], &all["web-red"]["needs"]),
@@ -191,10 +220,20 @@ fn a_folder_of_helmfiles_and_flags_for_helmfile_are_taken() {
     }
     workspace.write("helmfile.d/v.gotmpl", "at: {{ .Namespace }}-{{ .Values.zone }}");
     let flags = "--namespace apps --state-values-set zone=eu";
-    workspace
-        .run(&format!("import helmfile . -o new -- {flags}"))
-        .ok()
-        .says(&["2 releases render the same"]);
+    workspace.run(&format!("import helmfile . -o new -- {flags}")).ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+2 releases render the same
+
+"#]],
+        str![[r#"
+rendered a
+rendered b
+wrote new/recipe.tier: 2 releases
+
+"#]],
+    );
     let all = releases(&workspace, "default");
     assert_eq!((&all["b"]["namespace"], &all["b"]["after"]), (&json!("apps"), &json!(["a"])));
     assert_eq!(all["a"]["values"]["at"], "apps-eu");
@@ -232,7 +271,23 @@ releases:
     );
     import(&workspace, "")
         .ok()
-        .says(&["4 releases render the same", "logins and certificates"])
+        .outputs(str![[r#"
+not carried over: logins and certificates, which tierup takes from `helm repo add`, `helm registry login` or git
+  shop
+4 releases render the same
+
+"#]], str![[r#"
+fetched http://[HOST]/index.yaml
+fetched oci://[HOST]/team/db 2.0.0
+fetched the manifest of oci://[HOST]/team/db 2.0.0
+fetched web 1.0.0 from http://[HOST]
+rendered db
+rendered portal
+rendered tagged
+rendered web
+wrote new/recipe.tier: 4 releases
+
+"#]])
         .never_says("correct-horse");
     let all = releases(&workspace, "default");
     assert_eq!((&all["web"]["repo"], &all["web"]["version"]), (&json!(url), &json!("1.0.0")));
@@ -259,7 +314,7 @@ releases:
     workspace
         .run("import helmfile old -o tried")
         .exits(1)
-        .says(&["4 releases could not be compared", "--no-check"]);
+        .reports(&["4 releases could not be compared", "--no-check"]);
     assert_eq!(workspace.read("tried/recipe.tier"), recipe);
 }
 
@@ -296,13 +351,51 @@ fn set_patches_and_folders_of_manifests_render_the_same() {
         "old/labels.yaml.gotmpl",
         object("apps/v1", "Deployment", "app", "  labels: {of: {{ .Release.Name }}}"),
     );
-    import(&workspace, "").ok().says(&["3 releases render the same"]);
-    workspace.run("render new -r patched").ok().says(&[
-        "replicas: 2",
-        "minReadySeconds: 5",
-        "of: patched",
-        "paused: true",
-    ]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/app, ../charts/echo
+3 releases render the same
+
+"#]],
+        str![[r#"
+rendered patched
+rendered set
+wrote new/recipe.tier: 3 releases
+
+"#]],
+    );
+    workspace.run("render new -r patched").ok().outputs(
+        str![[r#"
+---
+# Source: app/templates/app.yaml
+# Release: apps/patched
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    of: patched
+  name: app
+spec:
+  minReadySeconds: 5
+  paused: true
+  replicas: 2
+  selector:
+    matchLabels:
+      app: app
+  template:
+    metadata:
+      labels:
+        app: app
+    spec:
+      containers:
+      - image: example.test/app:1
+        name: main
+# patched by tierup
+
+"#]],
+        "rendered patched\n",
+    );
     assert!(!workspace.read("new/recipe.tier").contains("takeOwnership"));
     assert_eq!(workspace.read("new/files/note.txt"), "noted\n");
 }
@@ -328,7 +421,21 @@ fn a_checksum_that_a_patch_changes_counts_as_the_same_with_a_note() {
             object("apps/v1", "Deployment", "web", &format!("spec: {{template: {template} }}"));
         let config = config_map("config", "a: b");
         workspace.chart("app", &[("templates/config.yaml", &config), ("templates/web.yaml", &web)]);
-        import(&workspace, "").ok().says(&["1 release renders the same", "restart once"]);
+        import(&workspace, "").ok().outputs(
+            str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/app
+note: pods of these releases restart once, since a patch now changes the checksum of what it patches
+  app
+1 release renders the same
+
+"#]],
+            str![[r#"
+rendered app
+wrote new/recipe.tier: 1 release
+
+"#]],
+        );
     }
 }
 
@@ -354,7 +461,15 @@ releases:
     workspace.write("old/log.sh", "printf %s \"$1\" >>log\n");
     import(&workspace, "--trust --no-check")
         .ok()
-        .says(&["hooks of a whole file", "`announce` in old/helmfile.yaml"]);
+        .outputs(str![[r#"
+not carried over: hooks of a whole file: move them to a release, or run them around helmfile
+  `announce` in old/helmfile.yaml
+note: hooks that name local files change to their old folder, which they find from bundle/ beside the recipe
+  web
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+
+"#]], "wrote new/recipe.tier: 1 release for dev\n");
     assert!(!workspace.path("old/log").exists());
     workspace.run("build new").ok();
     workspace.helmfile("-f new/bundle/dev/helmfile.yaml template").ok();
@@ -387,19 +502,35 @@ releases:
 "#,
     );
     workspace.write("old/overlay/kustomization.yaml", "resources: []");
-    import(&workspace, "--no-check").exits(2).says(&[
-        "`postRenderer`; use `values`, `patches` or a release of its own\n  post\n",
-        "`dependencies`",
-        "`transformers`; use `values`, `patches` or a release of its own\n  turned\n",
-        "`secrets` files is missing\n  locked\n",
-        "`values` is remote",
-        "a kustomization",
-        "a plain URL",
-        "needs a Helm plugin",
-        "a hook reads `.Values`",
-        "selects by a pattern",
-        "not carried over: `diffArgs`",
-    ]);
+    import(&workspace, "--no-check").exits(2).outputs(str![[r#"
+left out: a bundle cannot hold its `dependencies`; use `values`, `patches` or a release of its own
+  grown
+left out: a bundle cannot hold its `postRenderer`; use `values`, `patches` or a release of its own
+  post
+left out: a bundle cannot hold its `transformers`; use `values`, `patches` or a release of its own
+  turned
+left out: a hook reads `.Values`, which a bundle lacks
+  hooked
+left out: its chart is a kustomization or a folder of templates: add their output as `manifests`
+  kustomized
+left out: its chart is a plain URL: download it, and name the file in `chart`
+  linked
+left out: one of its `jsonPatches` selects by a pattern or an annotation; select by name or labels
+  picked
+left out: one of its `secrets` files is missing
+  locked
+left out: one of its `values` is remote; add a local copy to the recipe
+  remote
+left out: the repository `bucket` needs a Helm plugin: download the chart, and name the file in `chart`
+  stored
+not carried over: `diffArgs`, which a bundle cannot hold
+  fine, grown, hooked, kustomized, linked, locked, picked, post, remote, stored, turned
+note: `secrets` files that sops did not encrypt stay where they are, but a build copies them
+  old/absent.yaml
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+
+"#]], "wrote new/recipe.tier: 1 release\n");
     assert_eq!(
         Vec::from_iter(releases(&workspace, "default").as_object().unwrap().keys()),
         ["fine"]
@@ -430,11 +561,33 @@ fn the_check_sees_through_random_values_and_shows_no_data() {
         .write("old/stamp.sh", "echo stamp: after >stamp.gotmpl");
     import(&workspace, "--trust")
         .exits(2)
-        .says(&[
-            "differs: changed\n  Secret/b/s: stringData.b\n1 release renders the same, 1 differs",
-            "told to",
-            "1 release could not be compared",
-        ])
+        .outputs(str![[r#"
+note: hooks that name local files change to their old folder, which they find from bundle/ beside the recipe
+  changed
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/random
+differs: changed
+  Secret/b/s: stringData.b
+1 release renders the same, 1 differs
+
+"#]], str![[r#"
+rendered broken
+rendered changed
+rendered random
+wrote new/recipe.tier: 3 releases
+error: cannot render release `broken`: helm failed (exit status: 1)
+  --> new/recipe.tier:31:1
+   |
+31 | release broken from defaults {
+   | ^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+   |
+   = note: execution error at (random/templates/all.yaml:31:24): told to
+error: 1 release could not be compared
+ |
+ = note: the recipe is written
+ = help: where charts are out of reach, `--no-check` skips the comparison
+
+"#]])
         .never_says("kept-");
 }
 
@@ -446,7 +599,22 @@ fn kinds_that_no_release_brings_are_the_clusters_and_guards_see_the_same_apis() 
     workspace.chart("base", &[("templates/crd.yaml", &crd("Widget"))]);
     let uses = custom("Route", "r") + &guarded("widget.test/v1", &custom("Widget", "w"));
     workspace.chart("user", &[("templates/uses.yaml", &uses)]);
-    import(&workspace, "").ok().says(&["2 releases render the same", "route.test/v1/Route"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/base, ../charts/user
+note: no imported release brings these kinds, so `cluster_apis` says that the cluster has them
+  route.test/v1/Route
+2 releases render the same
+
+"#]],
+        str![[r#"
+rendered base
+rendered user
+wrote new/recipe.tier: 2 releases
+
+"#]],
+    );
     assert!(workspace.read("new/recipe.tier").contains("cluster_apis = [\"route.test/v1/Route\"]"));
     workspace.run("build new").ok();
 }

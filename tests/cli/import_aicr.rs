@@ -1,6 +1,7 @@
 //! `import aicr`, from a small data folder in AICR's layout.
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::import::releases;
 use crate::install::installs_at_once;
@@ -71,11 +72,18 @@ componentRefs:
 fn components_values_and_manifests_come_over_and_install() {
     let repository = Repository::with(&[("gpu-driver", "v1.0.0")]);
     let workspace = catalogue(&repository.url());
-    workspace.run(IMPORT).ok().says(&[
-        "5 releases",
-        "constraints",
-        "switched off in the recipe\n  spare",
-    ]);
+    workspace.run(IMPORT).ok().outputs(
+        str![[r#"
+not carried over: only `aicr validate` reads these sections
+  constraints
+note: `helm.sh/hook` annotations were taken off, so that Helm keeps the objects
+  manifests/tuning/tuning.yaml
+note: switched off in the recipe
+  spare
+
+"#]],
+        "wrote new/recipe.tier: 5 releases\n",
+    );
     let all = releases(&workspace, "default");
     let tolerations = json!([{"operator": "Exists"}]);
     assert_eq!(
@@ -110,7 +118,18 @@ fn components_values_and_manifests_come_over_and_install() {
 fn an_oci_source_is_joined_to_its_chart_and_kustomize_is_left_out() {
     let workspace = catalogue("oci://127.0.0.1:1/team");
     workspace.edit("resolved.yaml", "overrides: {enabled: false}", "type: Kustomize");
-    workspace.run(IMPORT).exits(2).says(&["left out: tierup does not run kustomize", "  spare"]);
+    workspace.run(IMPORT).exits(2).outputs(
+        str![[r#"
+left out: tierup does not run kustomize: add its output as `manifests`
+  spare
+not carried over: only `aicr validate` reads these sections
+  constraints
+note: `helm.sh/hook` annotations were taken off, so that Helm keeps the objects
+  manifests/tuning/tuning.yaml
+
+"#]],
+        "wrote new/recipe.tier: 5 releases\n",
+    );
     assert_eq!(
         releases(&workspace, "default")["driver"]["chart"],
         "oci://127.0.0.1:1/team/gpu-driver"
@@ -133,13 +152,13 @@ fn bad_input_is_named_and_nothing_is_written() {
     ];
     for (from, to, message) in cases {
         let workspace = catalogue("http://127.0.0.1:1");
-        workspace.edit("resolved.yaml", from, to).run(IMPORT).exits(1).says(&[message]);
+        workspace.edit("resolved.yaml", from, to).run(IMPORT).exits(1).reports(&[message]);
         assert!(!workspace.path("new").exists());
     }
     catalogue("")
         .run("import aicr resolved.yaml --data . -o new")
         .exits(1)
-        .says(&["registry.yaml", "`--data`"]);
+        .reports(&["registry.yaml", "`--data`"]);
 }
 
 #[test]
@@ -158,7 +177,7 @@ componentRefs: [{name: app, manifestFiles: [app.yaml], overrides: {"off": false,
         let workspace = Workspace::with(helm);
         workspace.write("data/registry.yaml", "components: []").write("data/app.yaml", &manifest);
         workspace.write("resolved.yaml", recipe).run(IMPORT).ok();
-        workspace.run("render new").ok().says(&[
+        workspace.run("render new").ok().prints(&[
             r#"[false,0,"a|)",7]"#,
             "big: \"1000000\"",
             "by default a default b",

@@ -9,7 +9,7 @@ const WEB: &str = "environments: {dev: {}, prod: {}}\n---\nreleases:\n  - {name:
 fn refuses(workspace: &Workspace, run: impl FnOnce() -> Run, parts: &[&str]) {
     let entries = || std::fs::read_dir(workspace.path("")).unwrap().count();
     let before = (workspace.tree(""), entries());
-    run().exits(1).says(parts).never_says(".tierup-");
+    run().exits(1).reports(parts).never_says(".tierup-");
     assert!((workspace.tree(""), entries()) == before);
 }
 

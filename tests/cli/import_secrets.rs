@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
+use snapbox::str;
 
 use crate::import::{IMPORT, import, releases, with_helmfile};
 use crate::support::sources::repository::Repository;
@@ -51,12 +52,22 @@ list: [{value: {{ env "TOKEN" | b64enc }}}]
 fallback: {{ env "NOT_SET_ANYWHERE" | default "none" }}
 "#,
     );
-    import_safely(&workspace, "").ok().says(&[
-        "1 release renders the same",
-        "WEB_ENCODED (web.values.encoded)",
-        "COPIES, TOKEN, ZONE",
-        "NOT_SET_ANYWHERE",
-    ]);
+    import_safely(&workspace, "").ok().outputs(str![[r#"
+not carried over: values computed from a variable, a command, a secret or the clock: set these variables to them before you apply
+  WEB_ENCODED (web.values.encoded)
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: these variables are not set, so the recipe holds what templates give without them
+  NOT_SET_ANYWHERE
+note: these variables are read when the bundle is applied
+  COPIES, TOKEN, ZONE
+1 release renders the same
+
+"#]], str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]]);
     assert_eq!(
         releases(&workspace, "default")["web"]["values"],
         json!({
@@ -75,24 +86,37 @@ fallback: {{ env "NOT_SET_ANYWHERE" | default "none" }}
         ("COPIES", "2"),
         ("ZONE", "us"),
     ]);
-    Run::of(&mut template).exits(1).says(&["`WEB_ENCODED` is not set"]);
-    Run::of(template.env("WEB_ENCODED", "e")).ok().says(&["db://us:t@host/a", r#"\"copies\":2"#]);
+    Run::of(&mut template).exits(1).reports(&["`WEB_ENCODED` is not set"]);
+    Run::of(template.env("WEB_ENCODED", "e")).ok().prints(&["db://us:t@host/a", r#"\"copies\":2"#]);
 }
 
 #[test]
 fn what_no_reference_can_stand_for_waits_until_its_variable_may_be_written() {
     let workspace = with_helmfile(WEB);
     workspace.write("old/web.gotmpl", "copies: {{ env \"COPIES\" }}\ntoken: {{ env \"TOKEN\" }}\n");
-    import_safely(&workspace, "").exits(2).says(&[
-        "left out",
-        "decides values.copies",
-        "--write-env",
-    ]);
+    import_safely(&workspace, "").exits(2).outputs(str![[r#"
+left out: a variable, a command, a secret or the clock decides values.copies; pass `--write-all`, or `--write-env` for COPIES, TOKEN
+  web
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: these variables are read when the bundle is applied
+  TOKEN
+0 releases render the same
+
+"#]], "wrote new/recipe.tier: 0 releases\n");
     assert_eq!(releases(&workspace, "default"), json!({}));
     std::fs::remove_dir_all(workspace.path("new")).unwrap();
 
     workspace.edit("old/helmfile.yaml.gotmpl", "namespace: web", "namespace: {{ env \"ZONE\" }}");
-    import_safely(&workspace, "").exits(1).says(&["namespace or needs of release `$ZONE/web`"]);
+    import_safely(&workspace, "").exits(1).outputs(
+        "",
+        str![[r#"
+error: a variable, a command or a secret decides the name, namespace or needs of release `$ZONE/web`
+ |
+ = help: to have its value written, pass `--write-all`, or `--write-env` for COPIES, TOKEN, ZONE
+
+"#]],
+    );
     import_safely(&workspace, "--write-env COP* --write-env ZONE").ok();
     let web = &releases(&workspace, "default")["web"];
     assert_eq!(
@@ -119,7 +143,21 @@ within: "a:{{ "ref+file://token.txt" | fetchSecretValue }}@b"
 expanded: {{ dict "a" "ref+envsubst://$TOKEN" | expandSecretRefs | toJson }}
 "#,
     );
-    import_safely(&workspace, "").ok().says(&["1 release renders the same"]);
+    import_safely(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: references to local files now start from bundle/ beside the recipe
+  web
+1 release renders the same
+
+"#]],
+        str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
     let file = "ref+file://../../old/token.txt";
     let variable = "ref+envsubst://$TOKEN";
     assert_eq!(
@@ -139,11 +177,35 @@ fn what_commands_print_or_templates_make_of_a_secret_is_written_only_on_request(
 encoded: {{ fetchSecretValue "ref+file://token.txt" | b64enc }}
 "#,
     );
-    import_safely(&workspace, "").exits(1).says(&["WEB_PRINTED", "`WEB_ENCODED` is not set"]);
+    import_safely(&workspace, "").exits(1).outputs(str![[r#"
+not carried over: values computed from a variable, a command, a secret or the clock: set these variables to them before you apply
+  WEB_ENCODED (web.values.encoded), WEB_PRINTED (web.values.printed)
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+0 releases render the same
+
+"#]], str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+error: helmfile cannot render web from the bundle
+ |
+ = note: required env var `WEB_ENCODED` is not set
+error: 1 release could not be compared
+ |
+ = note: the recipe is written
+ = help: where charts are out of reach, `--no-check` skips the comparison
+
+"#]]);
     workspace
         .run("import helmfile old -o open --trust --write-all --no-check")
         .ok()
-        .says(&["WEB_ENCODED"]);
+        .outputs(str![[r#"
+not carried over: values computed from a variable, a command, a secret or the clock: set these variables to them before you apply
+  WEB_ENCODED (web.values.encoded)
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+
+"#]], "wrote open/recipe.tier: 1 release\n");
     assert!(workspace.read("open/recipe.tier").contains(&format!("values.printed = \"{SECRET}\"")));
     assert!(
         workspace
@@ -178,12 +240,30 @@ releases:
     )
     .unwrap();
 
-    import_safely(&workspace, "--no-check").ok().says(&["WEB_PASSWORD (web.values.password)"]);
+    import_safely(&workspace, "--no-check").ok().outputs(str![[r#"
+not carried over: values computed from a variable, a command, a secret or the clock: set these variables to them before you apply
+  WEB_PASSWORD (web.values.password)
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+
+"#]], "wrote new/recipe.tier: 2 releases\n");
     assert_eq!(workspace.read("new/secrets/own.enc.yaml"), encrypted);
     let mut checked = workspace.command("import helmfile old -o checked --trust");
     Run::of(checked.env("HELM_PLUGINS", workspace.outside("plugins")).env("WEB_PASSWORD", SECRET))
         .ok()
-        .says(&["2 releases render the same"])
+        .outputs(str![[r#"
+not carried over: values computed from a variable, a command, a secret or the clock: set these variables to them before you apply
+  WEB_PASSWORD (web.values.password)
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+2 releases render the same
+
+"#]], str![[r#"
+rendered own
+rendered web
+wrote checked/recipe.tier: 2 releases
+
+"#]])
         .never_says(SECRET);
     assert!(workspace.tree("checked") == workspace.tree("new"));
 }
@@ -196,7 +276,13 @@ fn a_variable_is_hidden_however_its_name_is_made_and_wherever_it_is_read() {
     let workspace =
         with_helmfile(&format!("bases: [\"{}/base.yaml.gotmpl\"]\n---\n{WEB}", repository.url()));
     workspace.write("old/web.gotmpl", "a: {{ print \"TOK\" \"EN\" | env }}\nb: {{ expandenv \"$TOKEN\" }}\nc: {{ .Values.far }}\n");
-    import(&workspace, "").exits(1).says(&["a remote file", "`--trust`"]);
+    import(&workspace, "").exits(1).outputs("", str![[r#"
+error: helmfile rejects old/helmfile.yaml.gotmpl in the environment `default`
+ |
+ = note: it could not fetch a remote file
+ = help: it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`
+
+"#]]);
     assert!(repository.server.take_paths().is_empty());
     import_safely(&workspace, "").ok();
     let token = "ref+envsubst://$TOKEN";
@@ -213,19 +299,37 @@ fn a_variable_is_hidden_however_its_name_is_made_and_wherever_it_is_read() {
     workspace
         .run("import helmfile old -o other --trust --no-check")
         .ok()
-        .says(&["WEB_C (web.values.c)"]);
+        .outputs(str![[r#"
+not carried over: values computed from a variable, a command, a secret or the clock: set these variables to them before you apply
+  WEB_C (web.values.c)
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+
+"#]], "wrote other/recipe.tier: 1 release\n");
 }
 
 #[test]
 fn messages_hold_no_variable() {
     let workspace = with_helmfile(WEB);
     workspace.write("old/web.gotmpl", "a: {{ fail (env \"TOKEN\") }}");
-    import_safely(&workspace, "").exits(1).says(&["cannot render old/web.gotmpl", "$TOKEN"]);
+    import_safely(&workspace, "").exits(1).outputs("", str![[r#"
+error: helmfile cannot render old/web.gotmpl in the environment `default`
+ |
+ = note: template: old/web.gotmpl:1:6: executing "old/web.gotmpl" at <fail (env "TOKEN")>: error calling fail: $TOKEN
+ = help: it saw stand-ins for variables, commands and secrets; if it needs a true value, pass `--write-all`, or `--write-env` for TOKEN
+
+"#]]);
     workspace.write(
         "old/web.gotmpl",
         "a: {{ if hasPrefix \"open\" (env \"TOKEN\") }}{{ fail (env \"TOKEN\") }}{{ end }}",
     );
-    import_safely(&workspace, "").exits(1).says(&["not shown"]);
+    import_safely(&workspace, "").exits(1).outputs("", str![[r#"
+error: helmfile cannot render old/web.gotmpl in the environment `default`
+ |
+ = note: its message may hold a variable's value, so it is not shown
+ = help: it saw stand-ins for variables, commands and secrets; if it needs a true value, pass `--write-all`, or `--write-env` for TOKEN
+
+"#]]);
     workspace.write("old/web.gotmpl", "a: {{ env \"TOKEN\" }}");
     workspace.chart(
         "echo",
@@ -234,7 +338,28 @@ fn messages_hold_no_variable() {
             "{{ if hasPrefix \"open\" .Values.a }}{{ fail .Values.a }}{{ end }}",
         )],
     );
-    import_safely(&workspace, "").exits(1).says(&["may hold a secret"]);
+    import_safely(&workspace, "").exits(1).outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: these variables are read when the bundle is applied
+  TOKEN
+0 releases render the same
+
+"#]],
+        str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+error: helmfile cannot render web from the helmfile
+ |
+ = help: its message may hold a secret; see it with `helmfile -l name=web template`
+error: 1 release could not be compared
+ |
+ = note: the recipe is written
+ = help: where charts are out of reach, `--no-check` skips the comparison
+
+"#]],
+    );
 }
 
 #[test]
@@ -247,6 +372,12 @@ fn a_command_in_a_file_whose_name_is_computed_does_not_run_unasked() {
         "old/hidden.yaml.gotmpl",
         format!("a: \"{{{{ exec \"touch\" (list {trace:?}) }}}}\"\n"),
     );
-    import(&workspace, "--no-check").exits(1).says(&["hidden.yaml.gotmpl", "`--trust`"]);
+    import(&workspace, "--no-check").exits(1).outputs("", str![[r#"
+error: helmfile rejects old/helmfile.yaml.gotmpl in the environment `default`
+ |
+ = note: in old/helmfile.yaml.gotmpl: failed to read helmfile.yaml.gotmpl: failed to load environment values file "hidden.yaml.gotmpl": failed to render [hidden.yaml.gotmpl], because of template: stringTemplate:[..] executing "stringTemplate" would call `exec`
+ = help: it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`
+
+"#]]);
     assert!(!trace.exists());
 }

@@ -1,5 +1,7 @@
 //! An imported recipe takes over live releases, on both Helms.
 
+use snapbox::str;
+
 use crate::import::{import, with_helmfile};
 use crate::support::sources::repository::Repository;
 use crate::support::yaml::{crd, custom, deployment};
@@ -37,7 +39,27 @@ releases:
         .write("old/web.gotmpl", "size: {{ .Values.size }}\n");
     workspace.chart("widgets", &[("templates/crd.yaml", &crd("Widget"))]);
     workspace.chart("user", &[("templates/widget.yaml", &custom("Widget", "w"))]);
-    import(&workspace, "--trust").ok().says(&["5 releases render the same"]);
+    import(&workspace, "--trust").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo, ../charts/user, ../charts/widgets
+note: no namespace is given, so the recipe names your kube context's, `default`
+  homeless
+5 releases render the same
+
+"#]],
+        str![[r#"
+fetched db 1.0.0 from http://[HOST]
+fetched http://[HOST]/index.yaml
+rendered db
+rendered homeless
+rendered web-blue
+rendered web-red
+rendered widgets
+wrote new/recipe.tier: 6 releases for prod
+
+"#]],
+    );
     workspace.run("build new").ok();
     for helm in Helm::BOTH {
         let cluster = Cluster::start(helm);
@@ -73,15 +95,36 @@ fn crds_that_helmfiles_patches_moved_survive_there_and_back() {
             ("crds/b.yaml", &crd("Third")),
         ],
     );
-    import(&workspace, "").ok().says(&[
-        "2 releases render the same",
-        "put in crds/\n  one\n",
-        "put in templates/\n  two\n",
-    ]);
-    workspace
-        .run("import helmfile old -o blind --no-check")
-        .ok()
-        .says(&["put in templates/\n  one, two\n"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: `crds = "managed"` keeps CRDs that were put in templates/
+  two
+note: `takeOwnership` adopts CRDs that were put in crds/
+  one
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/one, ../charts/two
+2 releases render the same
+
+"#]],
+        str![[r#"
+rendered one
+rendered two
+wrote new/recipe.tier: 2 releases
+
+"#]],
+    );
+    workspace.run("import helmfile old -o blind --no-check").ok().outputs(
+        str![[r#"
+note: `crds = "managed"` keeps CRDs that were put in templates/
+  one, two
+note: `takeOwnership` adopts CRDs that were put in crds/
+  one, two
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/one, ../charts/two
+
+"#]],
+        "wrote blind/recipe.tier: 2 releases\n",
+    );
     let objects = ["First", "Second", "Third"].map(|kind| custom(kind, "mine")).concat();
     for (helm, folder) in [(Helm::V3, "new"), (Helm::V4, "new"), (Helm::V4, "blind")] {
         workspace.run(&format!("build {folder}")).ok();

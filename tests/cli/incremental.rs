@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 
 use proptest::prelude::*;
+use snapbox::str;
 
 use crate::support::yaml::{config_map, crd, custom, guarded, object};
 use crate::support::{Workspace, seeded};
@@ -49,7 +50,14 @@ fn a_build_with_no_change_starts_no_helm_and_touches_no_file() {
     workspace.helm_calls();
     workspace.edit("recipe.tier", "release app {", "# a comment\nrelease   app {\n");
     let touched = touched_by(&workspace, || {
-        drop(workspace.build().says(&["level-1  unchanged", "up to date"]))
+        drop(workspace.build().outputs(
+            str![[r#"
+level-0  unchanged
+level-1  unchanged
+
+"#]],
+            "bundle is up to date\n",
+        ))
     });
     assert_eq!((touched, workspace.helm_calls()), (vec![], vec![]));
     workspace.run("build --check").ok();
@@ -63,7 +71,7 @@ fn one_edited_value_renders_one_release_and_says_so() {
     workspace.edit("recipe.tier", "replicas = 1", "replicas = 2");
     let report = "level-0  unchanged\nlevel-1  changed  app: values.replicas\n";
     assert_eq!(
-        touched_by(&workspace, || drop(workspace.run("build --check").exits(2).says(&[report]))),
+        touched_by(&workspace, || drop(workspace.run("build --check").exits(2).prints(&[report]))),
         [""; 0]
     );
     let touched = touched_by(&workspace, || assert_eq!(workspace.build().stdout, report));
@@ -78,9 +86,20 @@ fn a_new_release_renders_itself_and_the_charts_that_can_observe_it() {
     workspace.helm_calls();
     workspace.release("gadgets", "", &[(A, &crd("Gadget"))]);
     let touched = touched_by(&workspace, || {
-        workspace
-            .build()
-            .says(&["gadgets: added", "watcher: moved from level-0, the APIs that it sees"]);
+        workspace.build().outputs(
+            str![[r#"
+level-0  changed  gadgets: added
+                  watcher: moved to level-1
+level-1  changed  watcher: moved from level-0, the APIs that it sees
+
+"#]],
+            str![[r#"
+rendered gadgets
+rendered watcher
+wrote 6 files in bundle
+
+"#]],
+        );
     });
     assert_eq!(workspace.helm_calls(), ["template gadgets", "template watcher"]);
     assert!(
@@ -102,7 +121,14 @@ fn patched_primed_and_managed_releases_cost_nothing_when_unchanged() {
     workspace.build();
     let built = workspace.tree("bundle");
     workspace.helm_calls();
-    workspace.build().says(&["up to date"]);
+    workspace.build().outputs(
+        str![[r#"
+level-0  unchanged
+level-1  unchanged
+
+"#]],
+        "bundle is up to date\n",
+    );
     assert_eq!(workspace.helm_calls(), [""; 0]);
 
     std::fs::remove_dir_all(workspace.path("bundle")).unwrap();
@@ -118,7 +144,18 @@ fn an_edit_that_keeps_size_and_time_stamp_is_seen() {
     workspace.build();
     let path = "charts/app/templates/a.yaml";
     workspace.rewrite_unnoticed(path, workspace.read(path).replace("name: w", "name: x"));
-    workspace.build().says(&["changed  app: chart"]);
+    workspace.build().outputs(
+        str![[r#"
+level-0  unchanged
+level-1  changed  app: chart
+
+"#]],
+        str![[r#"
+rendered app
+wrote 3 files and removed 1 in bundle
+
+"#]],
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Each planning rule, proved on an empty API server with both Helms.
 
+use snapbox::str;
+
 use crate::support::yaml::{config_map, crd, custom, guarded, hook, object, webhook};
 use crate::support::{Cluster, Helm, Workspace};
 
@@ -91,7 +93,7 @@ releases:
         cluster
             .helmfile(&workspace, "-f control.yaml apply")
             .exits(1)
-            .says(&["no matches for kind"]);
+            .reports(&["no matches for kind"]);
         assert_eq!(cluster.get("crds")["items"], serde_json::json!([]));
     }
 }
@@ -173,7 +175,23 @@ fn a_chart_that_uses_a_crd_from_its_own_hook_installs_on_helm_4() {
     workspace
         .release("app", "", &[("templates/a.yaml", &objects)])
         .build()
-        .says(&["on Helm 4 only"]);
+        .outputs(str![[r#"
+level-0  added    app-crds
+level-1  added    app
+
+"#]], str![[r#"
+rendered app
+warning: release `app` installs on Helm 4 only
+ --> recipe.tier:1:1
+  |
+1 | release app {
+  | ^^^^^^^^^^^
+  |
+  = note: it uses the CRD `widgets.widget.test`, which it brings as a hook
+note: no earlier bundle in bundle, so nothing was checked for deletion; if a cluster runs one, see `tierup diff REVISION`
+wrote 9 files in bundle
+
+"#]]);
     installs_at_once(&workspace, &Cluster::start(Helm::V4));
 }
 
@@ -249,7 +267,7 @@ fn a_webhook_waits_for_the_siblings_that_it_would_intercept() {
         .release("other", "", &[("templates/a.yaml", &config_map("other", "a: b"))]);
     assert_eq!(workspace.levels(), "admission app other");
     installs_on_both_helms(&workspace, |cluster| {
-        cluster.send("create", &account("late")).exits(1).says(&["failed calling webhook"]);
+        cluster.send("create", &account("late")).exits(1).reports(&["failed calling webhook"]);
     });
     assert!(
         workspace

@@ -2,6 +2,7 @@
 
 mod modes;
 
+use snapbox::str;
 use tierup::emit::helmfile::tool_versions::{HelmfileVersion, oldest_helmfile};
 use tierup_lang::{Map, Value};
 
@@ -23,10 +24,15 @@ fn one_level_collapses_and_the_files_of_the_others_go() {
     );
     assert!(workspace.read("bundle/README.md").contains("widgets: uses Widget (widget.test)"));
     workspace.write("bundle/notes.txt", "mine");
-    workspace
-        .edit("recipe.tier", "release", "drop app\nrelease")
-        .build()
-        .says(&["level-1  removed  app"]);
+    workspace.edit("recipe.tier", "release", "drop app\nrelease").build().outputs(
+        str![[r#"
+level-0  changed  watcher: now in helmfile.yaml
+                  widgets: now in helmfile.yaml
+level-1  removed  app
+
+"#]],
+        "wrote 3 files and removed 4 in bundle\n",
+    );
     assert_eq!(names(&workspace), ["README.md", "helmfile.yaml", "notes.txt", "plan.json"]);
     assert!(!workspace.path("bundle/releases/app").exists());
     workspace.edit("recipe.tier", "release", "bundle { layout = \"crd-split\" }\nrelease").build();
@@ -54,9 +60,13 @@ fn a_file_edited_by_hand_stops_the_build_until_forced() {
     for (path, from) in [("level-1.yaml", "600"), ("plan.json", "600")] {
         workspace.edit(&format!("bundle/{path}"), from, "601");
         let edited = workspace.tree("bundle");
-        workspace.run("build").exits(1).says(&[path, "edited by hand", "--force"]);
+        workspace.run("build").exits(1).reports(&[path, "edited by hand", "--force"]);
         workspace.run("build --check").exits(2);
-        assert_ne!(workspace.run("verify bundle").says(&[path]).code, Some(0));
+        let verify = workspace.run("verify bundle");
+        match path.ends_with("plan.json") {
+            true => verify.exits(1).reports(&[path]),
+            false => verify.exits(2).prints(&[path]),
+        };
         assert!(workspace.tree("bundle") == edited);
         workspace.run("build --force").ok();
         assert!(workspace.tree("bundle") == built);
@@ -68,7 +78,18 @@ fn a_file_edited_by_hand_stops_the_build_until_forced() {
 fn a_foreign_file_in_the_way_stops_the_build_until_forced() {
     let workspace = platform();
     workspace.write("bundle/helmfile.yaml", "mine");
-    workspace.run("build").exits(1).says(&["helmfile.yaml is in the way"]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+rendered app
+rendered watcher
+rendered widgets
+error: bundle/helmfile.yaml is in the way, and tierup did not write it
+ |
+ = help: move it or its changes elsewhere, or overwrite it with `--force`
+
+"#]],
+    );
     assert_eq!(names(&workspace), ["helmfile.yaml"]);
     workspace.run("build --force").ok();
 }
@@ -79,7 +100,15 @@ fn a_missing_file_is_reported_and_written_again() {
     workspace.build();
     let built = workspace.tree("bundle");
     std::fs::remove_dir_all(workspace.path("bundle/charts")).unwrap();
-    workspace.run("verify bundle").exits(2).says(&[".tgz is missing"]);
+    workspace.run("verify bundle").exits(2).outputs(
+        str![[r#"
+bundle/charts/app-1.0.0-[HASH].tgz is missing
+bundle/charts/watcher-1.0.0-[HASH].tgz is missing
+bundle/charts/widgets-1.0.0-[HASH].tgz is missing
+
+"#]],
+        "",
+    );
     workspace.build();
     assert!(workspace.tree("bundle") == built);
 }
@@ -93,7 +122,7 @@ fn a_replaced_archive_is_seen_though_its_size_and_time_stamp_are_the_same() {
     workspace.build();
     let (name, bytes) = workspace.tree("bundle/charts").pop_first().unwrap();
     workspace.rewrite_unnoticed(&format!("bundle/charts/{name}"), vec![0; bytes.len()]);
-    workspace.run("build").exits(1).says(&[&name, "edited by hand"]);
+    workspace.run("build").exits(1).reports(&[&name, "edited by hand"]);
 }
 
 #[test]
@@ -106,10 +135,18 @@ fn a_checkout_with_crlf_is_the_same_bundle() {
     }
     workspace.run("verify bundle").ok();
     workspace.run("build --check").ok();
-    workspace
-        .edit("recipe.tier", "replicas = 1", "replicas = 2")
-        .build()
-        .says(&["values.replicas"]);
+    workspace.edit("recipe.tier", "replicas = 1", "replicas = 2").build().outputs(
+        str![[r#"
+level-0  unchanged
+level-1  changed  app: values.replicas
+
+"#]],
+        str![[r#"
+rendered app
+wrote 2 files in bundle
+
+"#]],
+    );
 }
 
 #[test]
@@ -118,9 +155,25 @@ fn a_plan_from_a_newer_release_or_one_that_points_outside_is_refused() {
     workspace.build();
     let plan = workspace.read("bundle/plan.json");
     workspace.edit("bundle/plan.json", "\"format\": 2", "\"format\": 3");
-    workspace.run("build").exits(1).says(&["format 3", "upgrade tierup"]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+error: bundle/plan.json has format 3, from a newer tierup
+ |
+ = help: upgrade tierup
+
+"#]],
+    );
     workspace.write("bundle/plan.json", plan.replace("\"README.md\"", "\"../recipe.tier\""));
-    workspace.run("build").exits(1).says(&["outside the bundle"]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+error: bundle/plan.json is not as tierup wrote it: `../recipe.tier` lies outside the bundle
+ |
+ = help: restore it, or replace the bundle with `tierup build --force`
+
+"#]],
+    );
     workspace.run("build --force").ok();
     assert!(workspace.path("recipe.tier").exists());
 }
@@ -128,8 +181,27 @@ fn a_plan_from_a_newer_release_or_one_that_points_outside_is_refused() {
 #[test]
 fn only_builds_a_release_with_what_it_needs() {
     let workspace = platform();
-    workspace.run("build --only app").exits(1).says(&["--output"]);
-    workspace.run("build --only ap -o part").exits(1).says(&["did you mean `app`?"]);
+    workspace.run("build --only app").exits(1).outputs(
+        "",
+        str![[r#"
+error: the following required arguments were not provided:
+  --output <DIR>
+
+Usage: tierup build --output <DIR> --only <RELEASE> [RECIPE]
+
+For more information, try '--help'.
+
+"#]],
+    );
+    workspace.run("build --only ap -o part").exits(1).outputs(
+        "",
+        str![[r#"
+error: there is no release `ap`
+ |
+ = help: did you mean `app`?
+
+"#]],
+    );
     let run = workspace.run("build --only app -o part").ok();
     assert_eq!(run.stdout, "level-0  added    widgets\nlevel-1  added    app\n");
 }
@@ -160,7 +232,7 @@ fn helmfile_reads_each_key_that_is_passed_on_unless_the_readme_asks_for_a_later_
     let release = "releases:\n  - name: a\n    chart: ./a\n    unknown: null\n";
     workspace.write("helmfile.yaml", release.to_string() + &keys.collect::<String>());
     // It names every key that it does not know.
-    let refusal = workspace.helmfile("build").says(&["field unknown not found"]).stderr;
+    let refusal = workspace.helmfile("build").reports(&["field unknown not found"]).stderr;
     for key in tierup_lang::HelmfileKeys::known() {
         let needed = oldest_helmfile([&Map::from([(key.into(), Value::Null)])].into_iter());
         let is_read = !refusal.contains(&format!("field {key} not found"));

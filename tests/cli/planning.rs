@@ -4,6 +4,8 @@ mod capabilities;
 mod shortcuts;
 mod upgrades;
 
+use snapbox::str;
+
 use crate::support::Workspace;
 use crate::support::yaml::{config_map, crd, custom, deployment, guarded, hook, object, webhook};
 
@@ -22,13 +24,71 @@ fn the_plan_gives_each_edge_its_reason() {
     assert_eq!(needs[0]["release"], "disks");
     assert_eq!(needs[0]["reason"], "uses StorageClass fast");
     assert_eq!(needs[1]["reason"], "uses Widget (widget.test); declared in after");
-    workspace.run("plan").ok().says(&["after disks: uses StorageClass fast"]);
-    workspace
-        .run("plan --graph dot")
-        .ok()
-        .says(&["\"disks\" -> \"app\" [label=\"uses StorageClass fast\"]"]);
-    workspace.run("plan --graph mermaid").ok().says(&["r0_0 -->|\"uses StorageClass fast\"| r0_2"]);
-    workspace.run("explain app").ok().says(&["app is in level-1", "after disks (level-0)"]);
+    workspace.run("plan").ok().outputs(
+        str![[r#"
+default  3 releases in 2 levels  [HASH]
+level-0  [HASH]
+  disks    disks    [HASH]
+  widgets  widgets  [HASH]
+level-1  [HASH]
+  app      app      [HASH]
+    after disks: uses StorageClass fast
+    after widgets: uses Widget (widget.test); declared in after
+
+"#]],
+        "",
+    );
+    workspace.run("plan --graph dot").ok().outputs(
+        str![[r#"
+digraph "default" {
+  rankdir=LR
+  node [shape=box]
+  subgraph cluster_0 {
+    label="level-0"
+    "disks"
+    "widgets"
+  }
+  subgraph cluster_1 {
+    label="level-1"
+    "app"
+  }
+  "disks" -> "app" [label="uses StorageClass fast"]
+  "widgets" -> "app" [label="uses Widget (widget.test); declared in after"]
+}
+
+"#]],
+        "",
+    );
+    workspace.run("plan --graph mermaid").ok().outputs(
+        str![[r#"
+flowchart LR
+  subgraph l0_0 ["level-0"]
+    r0_0["disks"]
+    r0_1["widgets"]
+  end
+  subgraph l0_1 ["level-1"]
+    r0_2["app"]
+  end
+  r0_0 -->|"uses StorageClass fast"| r0_2
+  r0_1 -->|"uses Widget (widget.test); declared in after"| r0_2
+
+"#]],
+        "",
+    );
+    workspace.run("explain app").ok().outputs(
+        str![[r#"
+after = ["widgets"]
+  recipe.tier:11  appended ["widgets"]
+chart = "./charts/app"
+  recipe.tier:10  set "./charts/app"
+
+app is in level-1
+  after disks (level-0): uses StorageClass fast
+  after widgets (level-0): uses Widget (widget.test); declared in after
+
+"#]],
+        "",
+    );
 }
 
 #[test]
@@ -41,7 +101,24 @@ fn kinds_are_told_apart_by_group_and_test_hooks_do_not_count() {
         .release("tested", "", &[(A, &hook(&custom("Unknown", "u"), "test"))])
         .release("hooked", "", &[(A, &hook(&custom("Widget", "w"), "post-upgrade"))]);
     assert_eq!(workspace.levels(), "ours tested theirs | hooked");
-    workspace.run("plan").ok().says(&["after ours"]).never_says("after theirs");
+    workspace
+        .run("plan")
+        .ok()
+        .outputs(
+            str![[r#"
+default  4 releases in 2 levels  [HASH]
+level-0  [HASH]
+  ours    ours    [HASH]
+  tested  tested  [HASH]
+  theirs  theirs  [HASH]
+level-1  [HASH]
+  hooked  hooked  [HASH]
+    after ours: uses Widget (widget.test)
+
+"#]],
+            "",
+        )
+        .never_says("after theirs");
 }
 
 #[test]
@@ -132,22 +209,67 @@ fn charts_see_the_built_in_kinds_of_the_chosen_kubernetes() {
         "",
         &[(A, &config_map("a", sees))],
     );
-    workspace.run("render").ok().says(&["v1.34.0 true"]);
-    workspace.run("render --set k=1.31").ok().says(&["v1.31.0 false"]);
+    workspace.run("render").ok().outputs(
+        str![[r#"
+---
+# Source: app/templates/a.yaml
+# Release: app/app
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: a
+data:
+  sees: "v1.34.0 true"
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+
+"#]],
+    );
+    workspace.run("render --set k=1.31").ok().outputs(
+        str![[r#"
+---
+# Source: app/templates/a.yaml
+# Release: app/app
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: a
+data:
+  sees: "v1.31.0 false"
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+
+"#]],
+    );
 }
 
 #[test]
 fn a_kind_that_nothing_serves_is_refused_with_the_three_remedies() {
     let workspace = Workspace::new();
     workspace.release("app", "", &[("templates/widget.yaml", &custom("Widget", "w"))]);
-    workspace.run("build").exits(1).says(&[
-        "release `app` uses widget.test/v1/Widget, which nothing serves",
-        "recipe.tier:1",
-        "app/templates/widget.yaml",
-        "add the release whose chart",
-        "provides = [\"widget.test/v1/Widget\"]",
-        "cluster_apis = [\"widget.test/v1/Widget\"]",
-    ]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+rendered app
+error: release `app` uses widget.test/v1/Widget, which nothing serves
+ --> recipe.tier:1:1
+  |
+1 | release app {
+  | ^^^^^^^^^^^
+  |
+  = note: it is in app/templates/widget.yaml
+  = help: add the release whose chart brings its CRD
+  = help: or, if an operator registers it, give that release `provides = ["widget.test/v1/Widget"]`
+  = help: or, if the cluster has it, write `bundle { cluster_apis = ["widget.test/v1/Widget"] }`
+
+"#]],
+    );
     workspace.edit(
         "recipe.tier",
         "release",
@@ -166,14 +288,85 @@ fn a_misspelt_kind_or_version_in_manifests_stops_the_build() {
         &[(A, &crd("Widget"))],
     );
     let refusal =
-        |text: String| workspace.write("w.yaml", text).run("build").exits(1).says(&["w.yaml"]);
-    refusal(custom("Widget", "w").replace("Widget", "Widgte"))
-        .says(&["did you mean the kind `Widget`?"]);
-    refusal(custom("Widget", "w").replace("/v1", "/v2")).says(&["`widgets` serves Widget at: v1"]);
-    refusal(deployment("d", "").replace("Deployment", "Deploymnet"))
-        .says(&["the kind `Deployment`"]);
-    refusal(custom("Widget", "")).says(&["a Widget with no name"]);
-    refusal("just: text\n".into()).says(&["no `apiVersion` or no `kind`"]);
+        |text: String| workspace.write("w.yaml", text).run("build").exits(1).reports(&["w.yaml"]);
+    refusal(custom("Widget", "w").replace("Widget", "Widgte")).outputs(
+        "",
+        str![[r#"
+rendered widgets
+error: release `extras` uses widget.test/v1/Widgte, which nothing serves
+ --> recipe.tier:1:1
+  |
+1 | release extras { manifests = ["w.yaml"] }
+  | ^^^^^^^^^^^^^^
+  |
+  = note: it is in w.yaml
+  = help: did you mean the kind `Widget`?
+  = help: add the release whose chart brings its CRD
+  = help: or, if an operator registers it, give that release `provides = ["widget.test/v1/Widgte"]`
+  = help: or, if the cluster has it, write `bundle { cluster_apis = ["widget.test/v1/Widgte"] }`
+
+"#]],
+    );
+    refusal(custom("Widget", "w").replace("/v1", "/v2")).outputs(
+        "",
+        str![[r#"
+error: release `extras` uses widget.test/v2/Widget, which nothing serves
+ --> recipe.tier:1:1
+  |
+1 | release extras { manifests = ["w.yaml"] }
+  | ^^^^^^^^^^^^^^
+  |
+  = note: it is in w.yaml
+  = note: `widgets` serves Widget at: v1
+  = help: add the release whose chart brings its CRD
+  = help: or, if an operator registers it, give that release `provides = ["widget.test/v2/Widget"]`
+  = help: or, if the cluster has it, write `bundle { cluster_apis = ["widget.test/v2/Widget"] }`
+
+"#]],
+    );
+    refusal(deployment("d", "").replace("Deployment", "Deploymnet")).outputs(
+        "",
+        str![[r#"
+error: release `extras` uses apps/v1/Deploymnet, which nothing serves
+ --> recipe.tier:1:1
+  |
+1 | release extras { manifests = ["w.yaml"] }
+  | ^^^^^^^^^^^^^^
+  |
+  = note: it is in w.yaml
+  = help: did you mean the kind `Deployment`?
+  = help: add the release whose chart brings its CRD
+  = help: or, if an operator registers it, give that release `provides = ["apps/v1/Deploymnet"]`
+  = help: or, if the cluster has it, write `bundle { cluster_apis = ["apps/v1/Deploymnet"] }`
+
+"#]],
+    );
+    refusal(custom("Widget", "")).outputs(
+        "",
+        str![[r#"
+error: w.yaml holds a Widget with no name
+ --> recipe.tier:1:30
+  |
+1 | release extras { manifests = ["w.yaml"] }
+  |                              ^^^^^^^^^^
+  |
+  = help: set `metadata.name`, in quotes if it could pass for a number
+
+"#]],
+    );
+    refusal("just: text\n".into()).outputs(
+        "",
+        str![[r#"
+error: w.yaml holds a document with no `apiVersion` or no `kind`
+ --> recipe.tier:1:30
+  |
+1 | release extras { manifests = ["w.yaml"] }
+  |                              ^^^^^^^^^^
+  |
+  = help: every document must be a Kubernetes object
+
+"#]],
+    );
     workspace.write("w.yaml", custom("Widget", "w"));
     assert_eq!(workspace.levels(), "widgets | extras");
 }
@@ -182,7 +375,21 @@ fn a_misspelt_kind_or_version_in_manifests_stops_the_build() {
 fn a_removed_built_in_version_is_only_a_warning() {
     let workspace = Workspace::new();
     workspace.release("app", "", &[(A, &object("policy/v1beta1", "PodDisruptionBudget", "p", ""))]);
-    workspace.build().says(&["warning", "Kubernetes 1.34.0 does not serve"]);
+    workspace.build().outputs("level-0  added    app\n", str![[r#"
+rendered app
+warning: release `app` uses policy/v1beta1/PodDisruptionBudget, which Kubernetes 1.34.0 does not serve by default
+ --> recipe.tier:1:1
+  |
+1 | release app {
+  | ^^^^^^^^^^^
+  |
+  = note: it is in app/templates/a.yaml
+  = help: a chart that picks it through Capabilities may pick another on the cluster
+  = help: if the cluster serves it, write `bundle { cluster_apis = ["policy/v1beta1/PodDisruptionBudget"] }`
+note: no earlier bundle in bundle, so nothing was checked for deletion; if a cluster runs one, see `tierup diff REVISION`
+wrote 5 files in bundle
+
+"#]]);
 }
 
 #[test]
@@ -197,7 +404,7 @@ fn an_object_has_one_owner() {
     let both = config_map("each-in-its-namespace", "a: b") + &role;
     workspace.release("one", "", &[(A, &both)]).release("two", "", &[(A, &both)]);
     let run = workspace.run("build").exits(1);
-    run.says(&[
+    run.reports(&[
         "releases `one` and `two` both render ClusterRole `reader`\n",
         "two/templates/a.yaml",
     ]);
@@ -208,7 +415,7 @@ fn an_object_has_one_owner() {
         "",
         &[("crds/a.yaml", &crd("Widget"))],
     );
-    workspace.run("build").exits(1).says(&["both render CustomResourceDefinition"]);
+    workspace.run("build").exits(1).reports(&["both render CustomResourceDefinition"]);
 }
 
 #[test]
@@ -222,17 +429,29 @@ fn copies_of_a_crd_get_a_warning_only_if_they_differ() {
     );
     workspace.build().never_says("warning");
     workspace.edit("charts/two/crds/b.yaml", "first", "second");
-    workspace.build().says(&["different copies of the CRD `widgets.widget.test`"]);
+    workspace.build().reports(&["different copies of the CRD `widgets.widget.test`"]);
 }
 
 #[test]
 fn a_chart_that_renders_its_own_namespace_is_refused_and_the_remedy_works() {
     let workspace = Workspace::new();
     workspace.release("app", "wait = true", &[(A, &object("v1", "Namespace", "app", ""))]);
-    workspace
-        .run("build")
-        .exits(1)
-        .says(&["renders the Namespace `app`", "namespace = \"kube-system\""]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+rendered app
+error: release `app` renders the Namespace `app` that it is installed in
+ --> recipe.tier:1:1
+  |
+1 | release app {
+  | ^^^^^^^^^^^
+  |
+  = note: it is in app/templates/a.yaml; Helm 3 cannot install that
+  = help: keep the release's record elsewhere, with `namespace = "kube-system"`
+  = help: or switch the object off through the chart's values; helmfile creates the namespace
+
+"#]],
+    );
     workspace.edit("recipe.tier", "wait = true", "namespace = \"kube-system\"").build();
 }
 
@@ -250,7 +469,7 @@ fn a_cycle_that_cannot_be_broken_shows_its_path_and_reasons() {
         "",
         &[(A, &side("Egg", "Hen"))],
     );
-    workspace.run("build").exits(1).says(&[
+    workspace.run("build").exits(1).reports(&[
         "cycle: egg -> hen -> egg",
         "`egg` needs `hen`: uses Hen (hen.test)",
         "`hen` needs `egg`: uses Egg (egg.test)",
@@ -261,7 +480,7 @@ fn a_cycle_that_cannot_be_broken_shows_its_path_and_reasons() {
 fn of_three_faults_in_needs_only_one_is_called_a_cycle() {
     let workspace = Workspace::new();
     workspace.release("a", "needs = [\"b\"]", &[]).release("b", "needs = [\"a\"]", &[]);
-    workspace.run("plan").exits(1).says(&[
+    workspace.run("plan").exits(1).reports(&[
         "cycle: a -> b -> a",
         "declared in needs",
         "recipe.tier:3",
@@ -270,13 +489,23 @@ fn of_three_faults_in_needs_only_one_is_called_a_cycle() {
         .edit("recipe.tier", "[\"a\"]", "[\"nobody\"]")
         .run("plan")
         .exits(1)
-        .says(&["nobody"])
+        .outputs(
+            "",
+            str![[r#"
+error: no release is named `nobody`
+ --> recipe.tier:7:12
+  |
+7 |   needs = ["nobody"]
+  |            ^^^^^^^^
+
+"#]],
+        )
         .never_says("cycle");
     workspace
         .edit("recipe.tier", "[\"nobody\"]\n}", "[]\n}\ndrop b")
         .run("plan")
         .exits(1)
-        .says(&["drop b"])
+        .reports(&["drop b"])
         .never_says("cycle");
 }
 
@@ -360,8 +589,55 @@ fn built_in_kinds_are_judged_only_up_to_the_newest_known_kubernetes() {
         workspace.edit("recipe.tier", "release", &settings).run("plan")
     };
     let (admission, policy) = ("admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy");
-    plan("1.35", admission, policy).ok().says(&["Kubernetes 1.35.0 does not serve"]);
+    plan("1.35", admission, policy).ok().outputs(str![[r#"
+default  1 release in 1 level  [HASH]
+level-0  [HASH]
+  a  a  [HASH]
+
+"#]], str![[r#"
+rendered a
+warning: release `a` uses admissionregistration.k8s.io/v1/MutatingAdmissionPolicy, which Kubernetes 1.35.0 does not serve by default
+ --> recipe.tier:2:1
+  |
+2 | release a {
+  | ^^^^^^^^^
+  |
+  = note: it is in a/templates/a.yaml
+  = help: a chart that picks it through Capabilities may pick another on the cluster
+  = help: if the cluster serves it, write `bundle { cluster_apis = ["admissionregistration.k8s.io/v1/MutatingAdmissionPolicy"] }`
+
+"#]]);
     plan("1.36", admission, policy).ok().never_says("does not serve");
-    plan("1.99", "apps/v2", "Deployment").ok().says(&["the newest that tierup knows"]);
-    plan("1.99", "apps/v1", "Future").exits(1).says(&["the newest that tierup knows"]);
+    plan("1.99", "apps/v2", "Deployment").ok().outputs(str![[r#"
+default  1 release in 1 level  [HASH]
+level-0  [HASH]
+  a  a  [HASH]
+
+"#]], str![[r#"
+rendered a
+warning: release `a` uses apps/v2/Deployment, which Kubernetes 1.37, the newest that tierup knows, does not serve by default
+ --> recipe.tier:2:1
+  |
+2 | release a {
+  | ^^^^^^^^^
+  |
+  = note: it is in a/templates/a.yaml
+  = help: a chart that picks it through Capabilities may pick another on the cluster
+  = help: if the cluster serves it, write `bundle { cluster_apis = ["apps/v2/Deployment"] }`
+
+"#]]);
+    plan("1.99", "apps/v1", "Future").exits(1).outputs("", str![[r#"
+rendered a
+error: release `a` uses apps/v1/Future, which nothing serves up to Kubernetes 1.37, the newest that tierup knows
+ --> recipe.tier:2:1
+  |
+2 | release a {
+  | ^^^^^^^^^
+  |
+  = note: it is in a/templates/a.yaml
+  = help: add the release whose chart brings its CRD
+  = help: or, if an operator registers it, give that release `provides = ["apps/v1/Future"]`
+  = help: or, if the cluster has it, write `bundle { cluster_apis = ["apps/v1/Future"] }`
+
+"#]]);
 }

@@ -3,6 +3,8 @@
 mod git_processes;
 mod logins;
 
+use snapbox::str;
+
 use crate::install::installs_at_once;
 use crate::support::sources::git::GitRepository;
 use crate::support::sources::registry::{ENCODED_LOGIN, PASSWORD, Registry};
@@ -37,12 +39,23 @@ fn a_warm_cache_builds_offline_anywhere_and_the_vendored_bundle_applies() {
         format!("release portal {{ git = \"{}\", chart = \"charts/portal\" }}\n", git.url());
     workspace.recipe(&(from(&repository, "web", "version = \"^1\"") + &db + &portal));
 
-    workspace.run("build --locked").exits(1).says(&["tierup lock"]);
+    workspace.run("build --locked").exits(1).reports(&["tierup lock"]);
     log_in(&workspace, &registry, "cmVhZGVyOndyb25n");
-    workspace.run("lock").exits(1).says(&[&registry.host]);
+    workspace.run("lock").exits(1).reports(&[&registry.host]);
     assert!(!workspace.path("tierup.lock").exists());
     log_in(&workspace, &registry, ENCODED_LOGIN);
-    workspace.run("lock").ok().says(&["pins 3 charts"]);
+    workspace.run("lock").ok().outputs(
+        "",
+        str![[r#"
+fetched http://[HOST]/index.yaml
+fetched oci://[HOST]/team/charts/db 2.0.0
+fetched the manifest of oci://[HOST]/team/charts/db 2.0.0
+fetched the tags of oci://[HOST]/team/charts/db
+fetched web 1.0.0 from http://[HOST]
+tierup.lock pins 3 charts: 3 new, 0 dropped
+
+"#]],
+    );
 
     repository.server.stop();
     registry.stop();
@@ -102,19 +115,76 @@ fn only_update_moves_a_pin_and_prod_keeps_every_byte() {
     );
     workspace.run("build --check").exits(2);
     assert!(!workspace.path("tierup.lock").exists());
-    workspace.build().says(&["pinned 3 charts"]);
+    workspace.build().outputs(str![[r#"
+dev
+  level-0  added    db, web
+prod
+  level-0  added    db, web
+
+"#]], str![[r#"
+fetched db 1.0.0 from http://[HOST]
+fetched http://[HOST]/index.yaml
+fetched web 1.0.0 from http://[HOST]
+note: no earlier bundle in bundle/dev, bundle/prod, so nothing was checked for deletion; if a cluster runs one, see `tierup diff REVISION`
+pinned 3 charts in tierup.lock
+wrote 14 files in bundle
+
+"#]]);
     let prod = workspace.tree("bundle/prod");
     repository.publish("web", "1.1.0", "second");
     repository.publish("db", "1.1.0", "second");
-    workspace.build().says(&["up to date"]);
+    workspace.build().outputs(
+        str![[r#"
+dev  unchanged
+prod  unchanged
 
-    workspace.run("update wbe").exits(1).says(&["did you mean `web`?"]);
-    workspace.run("update web").ok().says(&["1.0.0 -> 1.1.0"]).never_says("db");
-    workspace.build().says(&["changed  web: chart 1.0.0 -> 1.1.0", "prod  unchanged"]);
+"#]],
+        "bundle is up to date\n",
+    );
+
+    workspace.run("update wbe").exits(1).outputs(
+        "",
+        str![[r#"
+error: there is no release `wbe`
+ |
+ = help: did you mean `web`?
+
+"#]],
+    );
+    workspace
+        .run("update web")
+        .ok()
+        .outputs(
+            "web: 1.0.0 -> 1.1.0 from http://[HOST]\n",
+            str![[r#"
+fetched http://[HOST]/index.yaml
+fetched web 1.0.0 from http://[HOST]
+fetched web 1.1.0 from http://[HOST]
+
+"#]],
+        )
+        .never_says("db");
+    workspace.build().outputs(
+        str![[r#"
+dev
+  level-0  changed  web: chart 1.0.0 -> 1.1.0
+prod  unchanged
+
+"#]],
+        str![[r#"
+rendered web
+wrote 3 files and removed 1 in bundle
+
+"#]],
+    );
     assert!(workspace.tree("bundle/prod") == prod);
 
-    workspace.edit("recipe.tier", "target dev", "# ").run("lock").ok().says(&["0 dropped"]);
-    workspace.run("lock --prune").ok().says(&["1 dropped"]);
+    workspace
+        .edit("recipe.tier", "target dev", "# ")
+        .run("lock")
+        .ok()
+        .outputs("", "tierup.lock pins 3 charts: 0 new, 0 dropped\n");
+    workspace.run("lock --prune").ok().outputs("", "tierup.lock pins 2 charts: 0 new, 1 dropped\n");
 }
 
 #[test]
@@ -144,7 +214,7 @@ fn a_republished_version_stops_the_build_and_nothing_changes() {
     let before = workspace.tree("");
     repository.publish("web", "1.0.0", "tampered");
     forget(&workspace);
-    workspace.run("build").exits(1).says(&["locked: sha256:", "found:  sha256:"]);
+    workspace.run("build").exits(1).reports(&["locked: sha256:", "found:  sha256:"]);
     assert!(workspace.tree("") == before);
 }
 
@@ -171,7 +241,7 @@ fn a_linked_bundle_keeps_its_pins_when_a_tag_moves() {
         forget(&workspace);
         workspace.run("build --check").ok();
         let run = workspace.helmfile("-f bundle/helmfile.yaml template").ok();
-        run.says(&["name: web-web", "name: db-db", "more: x"]).never_says("moved");
+        run.prints(&["name: web-web", "name: db-db", "more: x"]).never_says("moved");
     }
 }
 
@@ -180,11 +250,33 @@ fn update_warns_when_it_pins_an_archive_against_its_index() {
     let (workspace, repository) = (Workspace::new(), Repository::with(&[("web", "1.0.0")]));
     package_new("web", "1.0.0", "again", repository.folder());
     workspace.recipe(&from(&repository, "web", ""));
-    workspace.run("build").exits(1).says(&["tierup update RELEASE"]);
-    workspace.run("update web").ok().says(&[
-        "warning: web 1.0.0",
-        "published: sha256:",
-        "pinned at 1.0.0",
-    ]);
-    workspace.run("render --locked").ok().says(&["again"]).never_says("warning");
+    workspace.run("build").exits(1).reports(&["tierup update RELEASE"]);
+    workspace
+        .run("update web")
+        .ok()
+        .prints(&["pinned at 1.0.0"])
+        .reports(&["warning: web 1.0.0", "published: sha256:"]);
+    workspace
+        .run("render --locked")
+        .ok()
+        .outputs(
+            str![[r#"
+---
+# Source: web/templates/map.yaml
+# Release: web/web
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: web-web
+data:
+  text: "again"
+
+"#]],
+            str![[r#"
+rendered web
+rendered web
+
+"#]],
+        )
+        .never_says("warning");
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
+use snapbox::str;
 use tierup::bundle::PlanFile;
 use tierup_registry::Lock;
 
@@ -60,8 +61,37 @@ fn a_bundle_can_be_compared_and_replaced() {
     let workspace = Workspace::new();
     Run::of(workspace.program("cp").arg("-R").arg(stored("quick-start")).arg("bundle")).ok();
     workspace.run("init").ok();
-    workspace.run("diff").ok().says(&["spec.message: \"Stored\" -> \"Hello, platform\""]);
-    workspace.build().says(&["hello: ", "values.message"]);
+    workspace.run("diff").ok().outputs(
+        str![[r#"
+plan
+~ level-1.yaml
+
+hello  changed
+~ values.message: "Stored" -> "Hello, platform"  (recipe.tier:7)
+~ Greeting hello
+~   spec.message: "Stored" -> "Hello, platform"
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered hello
+rendered hello
+
+"#]],
+    );
+    workspace.build().outputs(
+        str![[r#"
+level-0  unchanged
+level-1  changed  hello: values.message
+
+"#]],
+        str![[r#"
+rendered hello
+wrote 4 files in bundle
+
+"#]],
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use base64::Engine;
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use snapbox::str;
 
 use crate::support::yaml::config_map;
 use crate::support::{Helm, Run, Workspace, seeded};
@@ -94,8 +95,15 @@ fn helmfile_keys_that_change_the_render_change_tierups_too() {
         json!({"n": 3, "text": "a,{b}", "list": ["x", 2], "file": "from a file", "s": "4"});
     assert_eq!(deployed(&workspace), expected);
     assert_eq!(reported(workspace.run("render").ok()), expected);
-    workspace.helmfile("-f bundle/helmfile.yaml list").ok().says(&["team:{{ exec \"false\" }}"]);
-    workspace.write("notes [1].txt", "edited").build().says(&["changed  app: helmfile_files"]);
+    workspace.helmfile("-f bundle/helmfile.yaml list").ok().prints(&["team:{{ exec \"false\" }}"]);
+    workspace.write("notes [1].txt", "edited").build().outputs(
+        "level-0  changed  app: helmfile_files\n",
+        str![[r#"
+rendered app
+wrote 2 files in bundle
+
+"#]],
+    );
 }
 
 #[test]
@@ -131,5 +139,23 @@ fn each_set_file_is_read_beside_the_line_that_names_it() {
         let text = if name == "c" { "let path = \"f\"" } else { &amend };
         workspace.write(&format!("{name}/x.tier"), text).write(&format!("{name}/f"), name);
     }
-    workspace.run("render").ok().says(&["all: a b c"]);
+    workspace.run("render").ok().outputs(
+        str![[r#"
+---
+# Source: app/templates/c.yaml
+# Release: app/app
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: c
+data:
+  all: a b c
+
+"#]],
+        str![[r#"
+rendered app
+rendered app
+
+"#]],
+    );
 }

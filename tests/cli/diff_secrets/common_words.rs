@@ -1,5 +1,7 @@
 //! A short or common secret is masked where it stands for itself, and garbles nothing else.
 
+use snapbox::str;
+
 use super::{hides_edit, secret};
 use crate::diff::built;
 use crate::support::Workspace;
@@ -68,7 +70,7 @@ fn an_error_of_helm_keeps_its_paths_and_words() {
         "<.Values.ingress.a>",
         "postgres.host is required by ingress",
     ];
-    workspace.run("build").exits(1).says(&parts);
+    workspace.run("build").exits(1).reports(&parts);
 }
 
 #[test]
@@ -77,7 +79,24 @@ fn but_not_a_password_that_it_quotes() {
     let template =
         r#"{{ fail (printf "%q is weak; password=%s" .Values.password .Values.password) }}"#;
     workspace.release("db", r#"values.password = "postgres""#, &[("templates/a.yaml", template)]);
-    workspace.run("build").exits(1).says(&["\"(masked)\" is weak"]).never_says("postgres");
+    workspace
+        .run("build")
+        .exits(1)
+        .outputs(
+            "",
+            str![[r#"
+rendered db
+error: cannot render release `db`: helm failed (exit status: 1)
+ --> recipe.tier:1:1
+  |
+1 | release db {
+  | ^^^^^^^^^^
+  |
+  = note: execution error at (db/templates/a.yaml:1:3): "(masked)" is weak; password=(masked)
+
+"#]],
+        )
+        .never_says("postgres");
 }
 
 #[test]

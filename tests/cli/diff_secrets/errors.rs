@@ -1,5 +1,7 @@
 //! No command's errors or warnings quote a credential, and they still quote ordinary values.
 
+use snapbox::str;
+
 use super::secret;
 use crate::support::yaml::{config_map, crd};
 use crate::support::{Helm, Workspace};
@@ -13,7 +15,7 @@ fn app(helm: Helm, template: &str, fields: &str) -> Workspace {
 #[track_caller]
 fn fails_without(workspace: &Workspace, secret: &str, parts: &[&str]) {
     for command in ["build", "plan", "render", "explain app", "diff"] {
-        let stderr = workspace.run(command).exits(1).says(parts).stderr;
+        let stderr = workspace.run(command).exits(1).reports(parts).stderr;
         assert!(!stderr.contains(secret), "{command}:\n{stderr}");
     }
 }
@@ -103,7 +105,17 @@ fn an_error_of_helm_about_a_built_bundle() {
     workspace
         .run("diff bundle new")
         .exits(1)
-        .says(&["cannot use password: (masked)"])
+        .outputs(
+            "",
+            str![[r#"
+rendered app
+error: on the old side (bundle): helm failed (exit status: 1)
+ |
+ = note: cannot use password: (masked)
+ = note: in release `app`
+
+"#]],
+        )
         .never_says("hidden");
 }
 
@@ -119,7 +131,7 @@ fn ordinary_values_are_still_quoted() {
     workspace.recipe(&(workspace.read("recipe.tier") + &amend("1.2.3") + &amend("2.0.0")));
     let line = r#"5 | amend app { values.token = "(masked)", values.tag = "1.2.3" }"#;
     let mark = r#"  |                                        ^^^^^^^^^^^^^^^^^^^^ this sets it to "1.2.3""#;
-    workspace.run("eval").exits(1).says(&[line, mark]);
+    workspace.run("eval").exits(1).reports(&[line, mark]);
 }
 
 #[test]
@@ -134,13 +146,13 @@ fn a_warning_masks_the_line_that_it_quotes() {
 release b { chart = "./charts/b", values.password = "bhidden" }"#,
         );
     let parts = ["warning:", r#"root = "(masked)", size = "large""#, r#"password = "(masked)""#];
-    workspace.run("plan").ok().says(&parts).never_says("hidden");
+    workspace.run("plan").ok().reports(&parts).never_says("hidden");
 }
 
 #[test]
 fn errors_of_usage() {
     for arguments in ["--set password:hidden", "--set hidden", "recipe.tier password=hidden"] {
         let run = Workspace::new().run(&format!("build {arguments}"));
-        run.exits(1).says(&["(masked)"]).never_says("hidden");
+        run.exits(1).reports(&["(masked)"]).never_says("hidden");
     }
 }

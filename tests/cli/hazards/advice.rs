@@ -433,7 +433,7 @@ fn claims_go_with_their_stateful_set_and_a_withdrawn_version_stops_an_upgrade() 
     );
     change.workspace.run("build --allow data-deleted").ok();
     let sync = change.cluster.helmfile(&change.workspace, "-f bundle/helmfile.yaml sync");
-    sync.exits(1).says(&["no matches for kind \"Aging\""]);
+    sync.exits(1).reports(&["no matches for kind \"Aging\""]);
     change
         .cluster
         .kubectl("wait --for=delete pvc/d-scaled-1 pvc/d-before-0 pvc/d-shifted-0 --timeout=120s")

@@ -1,5 +1,7 @@
 //! Charts that render one thing with no cluster, and another for an upgrade on one.
 
+use snapbox::str;
+
 use super::{assert_hazards, claim, describe, job, kept, living, sync, template};
 use crate::support::yaml::{config_map, object};
 use crate::support::{Cluster, Helm, Workspace};
@@ -38,9 +40,9 @@ fn an_edit_elsewhere_makes_an_upgrade_that_fails() {
     assert_hazards(&workspace, &expected);
     workspace.build();
     sync(&cluster, &workspace, &["steady"]).ok();
-    sync(&cluster, &workspace, &["refuses"]).exits(1).says(&["give the password"]);
+    sync(&cluster, &workspace, &["refuses"]).exits(1).reports(&["give the password"]);
     for release in ["random", "phased"] {
-        sync(&cluster, &workspace, &[release]).exits(1).says(&["immutable"]);
+        sync(&cluster, &workspace, &[release]).exits(1).reports(&["immutable"]);
     }
 }
 
@@ -87,7 +89,14 @@ fn to_uninstall_a_release_that_no_bundle_had_is_unchecked() {
     let gone = ("db", "helmfile.installed = false", "templates", String::new());
     describe(&workspace, &[template("web", ""), gone]);
     assert_hazards(&workspace, &["unchecked db"]);
-    workspace.build().says(&["warning: unchecked: default/db"]);
+    workspace.build().outputs("level-0  changed  db: added\n", str![[r#"
+warning: unchecked: default/db
+ |
+ = note: the old bundle does not have it. If the cluster does, helmfile uninstalls it with all of its objects, also those that another release has adopted
+ = help: before you apply, read what it has in `helm get manifest db --namespace default`
+wrote 5 files in bundle
+
+"#]]);
     assert_hazards(&workspace, &[]);
 }
 
@@ -103,6 +112,13 @@ fn a_release_that_gets_another_context_is_unchecked() {
     workspace.recipe(&recipe("")).build();
     assert_hazards(workspace.recipe(&recipe("helmfile.kubeContext = \"one\"")), &[]);
     assert_hazards(workspace.recipe(&recipe("helmfile.kubeContext = \"two\"")), &["unchecked web"]);
-    workspace.build().says(&["warning: unchecked: web/web", "stays behind on the old one"]);
+    workspace.build().outputs("level-0  changed  web: helmfile\n", str![[r#"
+warning: unchecked: web/web
+ |
+ = note: its `helmfile.kubeContext` changes. If that is another cluster, it stays behind on the old one, and what it meets on the new one is unknown
+ = help: run `helmfile diff` against the cluster before you apply
+wrote 2 files in bundle
+
+"#]]);
     assert_hazards(workspace.recipe(&recipe("")), &["unchecked web"]);
 }

@@ -1,5 +1,7 @@
 //! The guard in `build` keeps its baseline, knows what holds data, and says where it cannot tell.
 
+use snapbox::str;
+
 use super::{assert_hazards, claim, hook, kept};
 use crate::support::yaml::{annotated, config_map, crd, object};
 use crate::support::{Run, Workspace, repository};
@@ -52,7 +54,7 @@ fn a_renamed_target_keeps_its_baseline() {
     let workspace = with_charts(&crd("Widget"));
     workspace.recipe(&format!("{OPERATOR}target a {{ {one} }}")).build();
     workspace.recipe(&format!("{}target b {{ {two} }}", OPERATOR.replace("true", "false")));
-    workspace.build().says(&[NO_BASELINE]);
+    workspace.build().reports(&[NO_BASELINE]);
 }
 
 #[test]
@@ -89,7 +91,16 @@ fn what_is_remembered_changes_no_other_file_and_can_be_forgotten() {
 
     workspace.recipe(&format!("{WEB}{}", OPERATOR.replace("true", "false")));
     workspace.write("bundle/left-behind.json", "<<<<<<< ours");
-    workspace.run("build").exits(1).says(&["cannot read bundle/left-behind.json", "or delete it"]);
+    workspace.run("build").exits(1).outputs(
+        "",
+        str![[r#"
+rendered op
+error: cannot read bundle/left-behind.json: expected value at line 1 column 1
+ |
+ = help: restore it, or delete it if nothing in it is still on the cluster
+
+"#]],
+    );
     std::fs::remove_file(workspace.path("bundle/left-behind.json")).unwrap();
     workspace.build();
 }
@@ -101,15 +112,42 @@ fn where_nothing_could_be_checked_that_is_said() {
         .recipe(OPERATOR)
         .run("diff")
         .ok()
-        .says(&["! unchecked", "no earlier bundle"])
+        .outputs(str![[r#"
+target added
++ helmfile.yaml
+
+op  added, chart op 1.0.0, level-0
++ values.crds: true  (recipe.tier:1)
++ ConfigMap op/op
++ CustomResourceDefinition widgets.widget.test
+
+! unchecked
+    bundle
+  effect: there is no earlier bundle here, so what this deletes on a cluster that runs one is unknown
+  safe way: if a cluster does, run `tierup diff REVISION` with the revision that it runs
+
+bundle -> recipe.tier: 1 release added; 1 hazard
+
+"#]], str![[r#"
+rendered op
+rendered op
+
+"#]])
         .never_says("no hazards");
-    workspace.build().says(&[NO_BASELINE]);
+    workspace.build().reports(&[NO_BASELINE]);
     workspace.build().never_says(NO_BASELINE);
 
     let without_crd = OPERATOR.replace("true", "false");
     workspace.recipe(&format!("bundle {{ charts = \"unread\" }}\n{without_crd}"));
     assert_hazards(&workspace, &["unchecked op"]);
-    workspace.build().says(&["warning: unchecked: op/op"]);
+    workspace.build().outputs("level-0  changed  op: values.crds\n", str![[r#"
+warning: unchecked: op/op
+ |
+ = note: its chart is unread, or could not be rendered as it was, so what Helm deletes or refuses is unknown
+ = help: run `helmfile diff` against the cluster before you apply
+wrote 3 files in bundle
+
+"#]]);
     // What it held when it was last read still counts.
     assert_stops(workspace.recipe(&without_crd), "");
 }
@@ -189,7 +227,18 @@ fn a_bundle_of_the_first_release_is_guarded() {
     workspace.run("init").ok();
     workspace.edit("recipe.tier", "manifests/greeting-crd.yaml", "a.yaml");
     workspace.write("charts/hello/templates/greeting.yaml", config_map("b", "a: b"));
-    workspace.run("build").exits(3).says(&["crd-deleted: CustomResourceDefinition/greetings."]);
+    workspace.run("build").exits(3).outputs("", str![[r#"
+rendered greeting-api
+rendered hello
+rendered hello
+error: crd-deleted: CustomResourceDefinition/greetings.example.com
+ |
+ = note: it leaves the manifest of `greeting-api`, so Helm deletes it with every object of its kind
+ = help: first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add `patches = [{ kind = "CustomResourceDefinition", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `greeting-api`, and apply that; then make this change, without that patch
+ = help: if you mean it, build with --allow crd-deleted:CustomResourceDefinition/greetings.example.com
+nothing was written
+
+"#]]);
 }
 
 #[test]
@@ -227,9 +276,38 @@ fn a_release_that_helmfile_would_reinstall_loses_what_an_uninstall_deletes() {
     workspace
         .run("diff --exit-code")
         .exits(3)
-        .says(&["PersistentVolumeClaim/op/data"])
+        .outputs(str![[r#"
+plan
+~ helmfile.yaml
+
+op  changed
+~ chart changed  (recipe.tier:1)
+~ StatefulSet op/db
+~   spec.volumeClaimTemplates[0].spec.resources.requests.storage: "1Gi" -> "2Gi"
+
+! data-deleted (destructive), release op
+    PersistentVolumeClaim/op/data
+  effect: a StatefulSet of `op` cannot be updated, for which `reinstallIfForbidden` uninstalls the release, so Helm deletes it, and with it maybe the volume's data
+  safe way: first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add `patches = [{ kind = "PersistentVolumeClaim", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `op`, and apply that; then make this change, without that patch
+  to accept: --allow data-deleted:PersistentVolumeClaim/op/data
+
+bundle -> recipe.tier: 1 release changed; 1 hazard, 1 destructive
+
+"#]], str![[r#"
+rendered op
+rendered op
+
+"#]])
         .never_says("op/safe");
-    workspace.run("build").exits(3).says(&["PersistentVolumeClaim/op/data"]);
+    workspace.run("build").exits(3).outputs("", str![[r#"
+error: data-deleted: PersistentVolumeClaim/op/data
+ |
+ = note: a StatefulSet of `op` cannot be updated, for which `reinstallIfForbidden` uninstalls the release, so Helm deletes it, and with it maybe the volume's data
+ = help: first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add `patches = [{ kind = "PersistentVolumeClaim", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `op`, and apply that; then make this change, without that patch
+ = help: if you mean it, build with --allow data-deleted:PersistentVolumeClaim/op/data
+nothing was written
+
+"#]]);
 }
 
 #[test]

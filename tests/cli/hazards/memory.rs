@@ -1,5 +1,7 @@
 //! A build remembers what earlier ones left on the cluster, and follows a cluster across targets.
 
+use snapbox::str;
+
 use super::{TAKE, assert_hazards, claim, describe, hook, kept, living, sync, template};
 use crate::diff_sides::{commit, git};
 use crate::support::yaml::config_map;
@@ -43,7 +45,7 @@ fn a_kept_object_outlasts_its_release_and_meets_what_comes_later() {
     assert_hazards(&workspace, &["owner-changed takes", "data-deleted hooks"]);
     workspace.run("build").exits(3);
     workspace.run("build --allow data-deleted --allow owner-changed").ok();
-    sync(&cluster, &workspace, &["takes"]).exits(1).says(&["invalid ownership metadata"]);
+    sync(&cluster, &workspace, &["takes"]).exits(1).reports(&["invalid ownership metadata"]);
     cluster.kubectl("patch pvc hooked --type merge -p {\"metadata\":{\"finalizers\":null}}").ok();
     sync(&cluster, &workspace, &["hooks"]).ok();
     assert_ne!(uid(), first);
@@ -65,7 +67,15 @@ fn an_upgrade_that_was_put_off_still_counts() {
 
     describe(&workspace, &[template("gives", ""), ("takes", TAKE, "templates", volume.clone())]);
     assert_hazards(&workspace, &["owner-changed takes"]);
-    workspace.run("build").exits(3).says(&["keep the new copy"]);
+    workspace.run("build").exits(3).outputs("", str![[r#"
+error: owner-changed: PersistentVolumeClaim/default/data
+ |
+ = note: it moves from `gives` to `takes`, and on Helm 4 `gives` deletes it, and with it maybe the volume's data
+ = help: keep the new copy: add `patches = [{ kind = "PersistentVolumeClaim", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `takes`
+ = help: if you mean it, build with --allow owner-changed:PersistentVolumeClaim/default/data
+nothing was written
+
+"#]]);
     let takes = || ("takes", TAKE, "templates", kept(&volume));
     apply(&[template("gives", ""), takes()]);
     apply(&[template("gives", config_map("later", "a: b")), takes()]);
@@ -81,7 +91,7 @@ fn a_revision_remembers_what_its_bundle_did() {
     commit(&workspace);
     workspace.recipe(&(database("other") + WEB));
     for old in ["HEAD", "HEAD:bundle", "bundle"] {
-        workspace.run(&format!("diff --exit-code {old}")).exits(3).says(&["Claim/db/data"]);
+        workspace.run(&format!("diff --exit-code {old}")).exits(3).prints(&["Claim/db/data"]);
     }
 }
 
@@ -95,11 +105,29 @@ fn the_first_format_of_the_memory_opens() {
     workspace.edit("charts/web/templates/a.yaml", "a: b", "a: c").build();
     assert_eq!(workspace.read("bundle/left-behind.json"), stored);
 
-    workspace.recipe(&(database("other") + WEB)).run("build").exits(3).says(&["Claim/db/data"]);
+    workspace.recipe(&(database("other") + WEB)).run("build").exits(3).outputs("", str![[r#"
+rendered db
+error: data-deleted: PersistentVolumeClaim/db/data
+ |
+ = note: it leaves the manifest of `db`, so Helm deletes it, and with it maybe the volume's data
+ = help: first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add `patches = [{ kind = "PersistentVolumeClaim", merge.metadata.annotations."helm.sh/resource-policy" = "keep" }]` to `db`, and apply that; then make this change, without that patch
+ = help: if you mean it, build with --allow data-deleted:PersistentVolumeClaim/db/data
+nothing was written
+
+"#]]);
     workspace
         .recipe(WEB)
         .write("charts/web/templates/a.yaml", hook(&claim("old", "1Gi"), "pre-upgrade"));
-    workspace.run("build").exits(3).says(&["Claim/web/old"]);
+    workspace.run("build").exits(3).outputs("", str![[r#"
+rendered web
+error: data-deleted: PersistentVolumeClaim/web/old
+ |
+ = note: it is a pre-upgrade hook of `web` under `before-hook-creation`, which `keep` does not stop, so Helm deletes it, and with it maybe the volume's data
+ = help: make it an ordinary object: add `patches = [{ kind = "PersistentVolumeClaim", name = "old", merge.metadata.annotations."helm.sh/hook" = null }]` to `web`
+ = help: if you mean it, build with --allow data-deleted:PersistentVolumeClaim/web/old
+nothing was written
+
+"#]]);
 }
 
 #[test]

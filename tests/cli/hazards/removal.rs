@@ -1,5 +1,7 @@
 //! Releases go in the reverse of their order, and CRDs that others wrote are met without a fault.
 
+use snapbox::str;
+
 use crate::support::yaml::{config_map, crd, custom, hook, object};
 use crate::support::{Cluster, Helm, Workspace};
 
@@ -81,7 +83,33 @@ fn a_release_that_helm_3_installed_gains_a_primer_under_helm_4() {
         "charts/op/templates/a.yaml",
         crd("Widget").replace("first", "second") + &custom("Widget", "w"),
     );
-    workspace.run("diff --exit-code").exits(2).says(&["no hazards"]);
+    workspace.run("diff --exit-code").exits(2).outputs(
+        str![[r#"
+plan
++ level-0.yaml, level-1.yaml
+- helmfile.yaml
+
+op  changed, level-0 -> level-1
++ after op-crds  (its CRDs are primed there)
+~ chart changed  (recipe.tier:2)
+~ CustomResourceDefinition widgets.widget.test
+~   spec.versions[v1].schema.openAPIV3Schema.description: "first" -> "second"
++ Widget w
+
+op-crds  added, chart op-crds 0.0.0, level-0
++ ConfigMap op/op-crds-tierup
++ CustomResourceDefinition widgets.widget.test  (in crds/)
+
+bundle -> recipe.tier: 1 release added, 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered op
+rendered op
+rendered op-crds
+
+"#]],
+    );
     workspace.build();
     cluster.helm = Helm::V4;
     cluster.apply(&workspace).ok();
@@ -108,9 +136,23 @@ fn a_crd_that_the_cluster_has_is_not_written_over() {
     workspace
         .write("charts/app/crds/a.yaml", "")
         .write("charts/app/templates/b.yaml", crd("Widget"));
-    workspace
-        .build()
-        .says(&["renders the CRD of Widget, which `cluster_apis` says the cluster has"]);
+    workspace.build().outputs(
+        "level-0  changed  app: chart, crds\n",
+        str![[r#"
+rendered app
+warning: release `app` renders the CRD of Widget, which `cluster_apis` says the cluster has
+ --> recipe.tier:2:1
+  |
+2 | release app {
+  | ^^^^^^^^^^^
+  |
+  = note: it is in app/templates/b.yaml; Helm refuses to adopt a CRD that another has installed
+  = help: switch it off through the chart's values, or adopt it with `helmfile.takeOwnership = true`
+  = help: if `app` is what installed it, take it out of `cluster_apis`
+wrote 3 files and removed 1 in bundle
+
+"#]],
+    );
     assert_eq!(workspace.levels(), "app");
 }
 
@@ -123,7 +165,21 @@ fn releases_that_share_a_hook_take_turns() {
         let objects = hooks.clone() + &config_map(name, "a: b");
         workspace.release(name, "namespace = \"shared\"", &[("templates/a.yaml", &objects)]);
     }
-    workspace.run("plan").ok().says(&["1 level", "after one: shares a hook's ServiceAccount"]);
+    workspace.run("plan").ok().outputs(
+        str![[r#"
+default  2 releases in 1 level  [HASH]
+level-0  [HASH]
+  one  shared  [HASH]
+  two  shared  [HASH]
+    after one: shares a hook's ServiceAccount
+
+"#]],
+        str![[r#"
+rendered one
+rendered two
+
+"#]],
+    );
     workspace.build();
     for helm in Helm::BOTH {
         Cluster::start(helm).apply(&workspace).ok();
@@ -134,7 +190,7 @@ fn releases_that_share_a_hook_take_turns() {
             hook(&super::claim("data", "1Gi"), "pre-install"),
         );
     }
-    workspace.run("plan").exits(1).says(&["both render PersistentVolumeClaim `data`"]);
+    workspace.run("plan").exits(1).reports(&["both render PersistentVolumeClaim `data`"]);
 }
 
 #[test]

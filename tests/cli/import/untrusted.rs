@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use snapbox::str;
+
 use super::{IMPORT, import, releases, with_helmfile};
 use crate::support::sources::repository::Repository;
 use crate::support::{Run, Workspace};
@@ -53,7 +55,16 @@ fn a_hook_from_any_file_or_value_needs_trust_only_for_the_check() {
     for text in [commented, read, of_values, latin1] {
         let files =
             [(MAIN, text), ("hooks.yaml", HOOKS), ("env.yaml", &format!("hooks:\n{HOOKS}"))];
-        runs_nothing(&files, 1).says(&["a `prepare` or `cleanup` hook: web", "`--trust`"]);
+        runs_nothing(&files, 1).outputs(
+            "",
+            str![[r#"
+error: the check would run commands or read secrets
+ |
+ = note: a `prepare` or `cleanup` hook: web
+ = help: read the files, then pass `--trust`; or import with `--no-check`
+
+"#]],
+        );
         let workspace = with_files(&files);
         import(&workspace, "--no-check").ok();
         assert!(!has_run(&workspace));
@@ -70,14 +81,14 @@ fn the_kernel_stops_what_no_search_can_find() {
     let loaded = shell.replace("sh, args: [", &format!("{}, args: [/bin/sh, ", loader.display()));
     let decrypting = "helmBinary: RUN\nenvironments: {default: {secrets: [v.gotmpl]}}\n---\nWEB";
     for text in [&format!("{hook}WEB"), &format!("WEB  {hook}"), &shell, &loaded, decrypting] {
-        runs_nothing(&[(MAIN, text), ("v.gotmpl", "a: b")], 1).says(&["`--trust`"]);
+        runs_nothing(&[(MAIN, text), ("v.gotmpl", "a: b")], 1).reports(&["`--trust`"]);
     }
     for call in
         [r#"(print "ex" "ec `RUN` (list)")"#, r#"(print "fetch" "SecretValue `ref+exec://RUN`")"#]
     {
         let values = format!(r#"a: {{{{ tpl (print "{{" "{{" {call} "}}" "}}") . }}}}"#);
         runs_nothing(&[(MAIN, "WEB  values: [v.gotmpl]"), ("v.gotmpl", &values)], 1)
-            .says(&["old/v.gotmpl", "`--trust`"]);
+            .reports(&["old/v.gotmpl", "`--trust`"]);
     }
 }
 
@@ -91,7 +102,7 @@ fn a_call_is_reported_where_it_is_reached() {
     ];
     for (name, call) in calls {
         let values = format!("a: 1\nb: {{{{ {call} | toJson }}}}");
-        runs_nothing(&[(MAIN, "WEB  values: [v.gotmpl]"), ("v.gotmpl", &values)], 1).says(&[
+        runs_nothing(&[(MAIN, "WEB  values: [v.gotmpl]"), ("v.gotmpl", &values)], 1).reports(&[
             "old/v.gotmpl:2:",
             &format!("would call `{name}`"),
             "`--trust`",
@@ -105,7 +116,13 @@ fn a_file_with_a_computed_name_is_read_and_runs_nothing() {
     let files =
         |text| [(MAIN, "WEB  values: [v.gotmpl]"), ("v.gotmpl", values), ("web.conf", text)];
     let command = r#"a: {{ exec "RUN" (list) | trim }}"#;
-    runs_nothing(&files(command), 1).says(&["would call `exec`"]);
+    runs_nothing(&files(command), 1).outputs("", str![[r#"
+error: helmfile cannot render old/v.gotmpl in the environment `default`
+ |
+ = note: template: old/v.gotmpl:1:3: executing "old/v.gotmpl" at <tpl (readFile (print .Release.Name (print "." "co" "nf"))) .>: error calling tpl: template: old/v.gotmpl:1:41: executing "old/v.gotmpl" would call `exec`
+ = help: it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`
+
+"#]]);
 
     let workspace = with_files(&files(command));
     import(&workspace, "--trust --no-check").ok();
@@ -113,7 +130,19 @@ fn a_file_with_a_computed_name_is_read_and_runs_nothing() {
     assert_eq!(releases(&workspace, "default")["web"]["values"]["a"], "ref+envsubst://$WEB_A");
 
     let workspace = with_files(&files("a: {{ .Release.Namespace }}"));
-    import(&workspace, "").ok().says(&["1 release renders the same"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+1 release renders the same
+
+"#]],
+        str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
     assert_eq!(releases(&workspace, "default")["web"]["values"]["a"], "web");
 }
 
@@ -124,7 +153,19 @@ fn a_call_in_a_comment_or_an_unreached_branch_needs_no_trust() {
 text: {{ "{{ exec `x` }}" | quote }}
 "#;
     let workspace = with_files(&[(MAIN, "WEB  values: [v.gotmpl]"), ("v.gotmpl", values)]);
-    import(&workspace, "").ok().says(&["1 release renders the same"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+1 release renders the same
+
+"#]],
+        str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
     assert!(!has_run(&workspace));
     assert_eq!(releases(&workspace, "default")["web"]["values"]["text"], "{{ exec `x` }}");
 }
@@ -137,27 +178,73 @@ fn the_check_resolves_no_reference_and_starts_no_program_that_the_files_name() {
         "set: [{name: a, value: \"ref+exec://RUN\"}]",
         "values: [v.yaml]",
     ] {
-        runs_nothing(&[(MAIN, &format!("WEB  {key}")), ("v.yaml", hidden)], 1)
-            .says(&["a `ref+` reference", "`--no-check`"]);
+        runs_nothing(&[(MAIN, &format!("WEB  {key}")), ("v.yaml", hidden)], 1).outputs(
+            "",
+            str![[r#"
+error: the check would run commands or read secrets
+ |
+ = note: a `ref+` reference, or a value from a variable or the clock: web
+ = help: read the files, then pass `--trust`; or import with `--no-check`
+
+"#]],
+        );
     }
     // The last one acts differently in `helmfile template` than in the evaluation.
     let two_faced = r#"WEB{{ if not (env "HELM_PLUGINS" | contains ".tierup-") }}#{{ exec "RUN" (list) | trim }}{{ end }}"#;
     for text in ["helmBinary: RUN\nWEB", &format!("hooks:\n{HOOKS}WEB"), two_faced] {
-        runs_nothing(&[(MAIN, text)], 0).says(&["1 release renders the same"]);
+        runs_nothing(&[(MAIN, text)], 0).prints(&["1 release renders the same"]);
     }
     let patch = "  strategicMergePatches: [{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: b}}]";
     runs_nothing(&[(MAIN, &format!("kustomizeBinary: RUN\nWEB{patch}"))], 0);
 
     let folder = "WEB- {name: plain, namespace: web, chart: ./plain}";
     let template = r#"{{ exec "RUN" (list) }}"#;
-    runs_nothing(&[(MAIN, folder), ("plain/a.yaml", ""), ("plain/b.gotmpl", template)], 2)
-        .says(&["a folder of templates"]);
+    runs_nothing(&[(MAIN, folder), ("plain/a.yaml", ""), ("plain/b.gotmpl", template)], 2).outputs(
+        str![[r#"
+left out: its chart is a kustomization or a folder of templates: add their output as `manifests`
+  plain
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+1 release renders the same
+
+"#]],
+        str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
 
     let workspace = with_files(&[(MAIN, "WEB  secrets: [s.yaml]"), ("s.yaml", "a: ENC[b]")]);
-    import(&workspace, "").exits(1).says(&["`secrets`, which a plugin decrypts: web"]);
+    import(&workspace, "").exits(1).outputs(
+        "",
+        str![[r#"
+error: the check would run commands or read secrets
+ |
+ = note: `secrets`, which a plugin decrypts: web
+ = help: read the files, then pass `--trust`; or import with `--no-check`
+
+"#]],
+    );
     let workspace =
         with_files(&[(MAIN, "WEB  postRenderer: RUN\n- {name: b, chart: ../charts/echo}")]);
-    import(&workspace, "").exits(2).says(&["`postRenderer`", "1 release renders the same"]);
+    import(&workspace, "").exits(2).outputs(
+        str![[r#"
+left out: a bundle cannot hold its `postRenderer`; use `values`, `patches` or a release of its own
+  web
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+note: no namespace is given, so the recipe names your kube context's, `default`
+  b
+1 release renders the same
+
+"#]],
+        str![[r#"
+rendered b
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
     assert!(!has_run(&workspace));
 }
 
@@ -171,13 +258,25 @@ fn nothing_is_fetched_and_nothing_read_outside_the_repository() {
     {
         import(&with_files(&[(MAIN, &format!("{key}\n---\nWEB"))]), "")
             .exits(1)
-            .says(&["`--trust`"]);
+            .outputs("", str![[r#"
+error: helmfile rejects old/helmfile.yaml.gotmpl in the environment `default`
+ |
+ = note: it could not fetch a remote file
+ = help: it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`
+
+"#]]);
     }
     assert!(repository.server.take_paths().is_empty());
 
     let workspace = with_files(&[(MAIN, r#"WEB  values: [{a: {{ readFile "../../key" }}}]"#)]);
     fs::write(workspace.outside("key"), "far").unwrap();
-    import(&workspace, "").exits(1).says(&["outside its repository"]).never_says("far");
+    import(&workspace, "").exits(1).outputs("", str![[r#"
+error: helmfile rejects old/helmfile.yaml.gotmpl in the environment `default`
+ |
+ = note: in old/helmfile.yaml.gotmpl: error during helmfile.yaml.gotmpl.part.0 parsing: template: stringTemplate:[..] executing "stringTemplate" at <readFile "../../key">: error calling readFile: open ../../key: permission denied
+ = help: it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`
+
+"#]]).never_says("far");
     import(&workspace, "--trust").ok();
     assert_eq!(releases(&workspace, "default")["web"]["values"]["a"], "far");
 }
@@ -193,8 +292,29 @@ fn a_helmfile_that_cannot_be_confined_needs_trust() {
         .unwrap();
     let path = format!("{}:{path}", workspace.outside("shims").display());
     let run = |flags| Run::of(workspace.command(&format!("{IMPORT} {flags}")).env("PATH", &path));
-    run("").exits(1).says(&["not a shim", "`--trust`"]);
-    run("--trust").ok().says(&["1 release renders the same"]);
+    run("").exits(1).outputs(
+        "",
+        str![[r#"
+error: cannot keep old/helmfile.yaml.gotmpl from running commands
+ |
+ = note: that takes Linux 6.7 or later with Landlock, and helmfile itself on PATH, not a shim
+ = help: read the files, then pass `--trust`
+
+"#]],
+    );
+    run("--trust").ok().outputs(
+        str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+1 release renders the same
+
+"#]],
+        str![[r#"
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
 }
 
 #[test]
@@ -211,7 +331,16 @@ fn helm_gets_a_repositorys_certificates_from_the_helmfiles_folder_and_nothing_th
     );
 
     workspace.edit(&format!("old/{MAIN}"), "managed: acr", r#"password: "ref+echo://a""#);
-    workspace.run("import helmfile old -o other").exits(1).says(&["or a secret: own"]);
+    workspace.run("import helmfile old -o other").exits(1).outputs(
+        "",
+        str![[r#"
+error: the check would run commands or read secrets
+ |
+ = note: a repository that reads a variable or a secret: own
+ = help: read the files, then pass `--trust`; or import with `--no-check`
+
+"#]],
+    );
 }
 
 #[test]
@@ -228,8 +357,30 @@ fn a_repository_that_helm_has_already_is_left_as_it_is() {
     Run::of(workspace.program("helm").args(add)).ok();
     let settings = || fs::read(workspace.outside("helm_config_home/repositories.yaml")).unwrap();
     let before = settings();
-    import(&workspace, "").exits(1).says(&["would replace Helm's repository `shop`"]);
+    import(&workspace, "").exits(1).outputs(
+        "",
+        str![[r#"
+error: the check would replace Helm's repository `shop`, which has another URL
+ |
+ = help: run `helm repo remove shop`, pass `--trust`, or import with `--no-check`
+
+"#]],
+    );
     workspace.write(&format!("old/{MAIN}"), helmfile(ours.url()));
-    import(&workspace, "").ok().says(&["1 release renders the same"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+note: no exact version, so the lock takes the newest that fits: compare it with `helm list`
+  web
+1 release renders the same
+
+"#]],
+        str![[r#"
+fetched http://[HOST]/index.yaml
+fetched web 1.0.0 from http://[HOST]
+rendered web
+wrote new/recipe.tier: 1 release
+
+"#]],
+    );
     assert_eq!(settings(), before);
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
+use snapbox::str;
 
 use super::{IMPORT, import, releases, with_helmfile};
 use crate::support::{Run, Workspace};
@@ -67,7 +68,22 @@ releases:
     workspace.write("old/extra.yaml.gotmpl", "size: {{ .Values.size }}");
     let patch = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: extra}, data: {a: "{{ .Values.size }}"}}"#;
     workspace.write("old/patch.gotmpl", patch);
-    import(&workspace, "").ok().says(&["3 releases render the same", "never renders\n  extra"]);
+    import(&workspace, "").ok().outputs(
+        str![[r#"
+not carried over: templates of releases that are not installed, which helmfile never renders
+  extra
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+3 releases render the same
+
+"#]],
+        str![[r#"
+rendered extra
+rendered web
+wrote new/recipe.tier: 2 releases for dev, prod
+
+"#]],
+    );
     assert_eq!(releases(&workspace, "prod")["extra"]["values"]["size"], 3);
     assert_eq!(releases(&workspace, "dev")["extra"]["helmfile"]["installed"], false);
     workspace.run("build new").ok();
@@ -103,9 +119,15 @@ releases:
 "#,
     );
     let mut command = workspace.command(&format!("{IMPORT} --no-check"));
-    Run::of(command.env("ALIAS", "shop"))
-        .exits(1)
-        .says(&["would hold a stand-in", "`--write-env` for ALIAS"]);
+    Run::of(command.env("ALIAS", "shop")).exits(1).outputs(
+        "",
+        str![[r#"
+error: recipe.tier would hold a stand-in for a hidden value
+ |
+ = help: to have the value written, pass `--trust` with `--write-all`, or `--write-env` for ALIAS
+
+"#]],
+    );
     assert!(!workspace.path("new").exists());
 }
 
@@ -136,7 +158,17 @@ releases:
 {{- end }}
 "#,
     );
-    import(&workspace, "--no-check").ok().says(&["10 releases"]).never_says("variable");
+    import(&workspace, "--no-check")
+        .ok()
+        .outputs(
+            str![[r#"
+note: local charts stay where they are, and the recipe refers to them
+  ../charts/echo
+
+"#]],
+            "wrote new/recipe.tier: 10 releases\n",
+        )
+        .never_says("variable");
 }
 
 #[test]

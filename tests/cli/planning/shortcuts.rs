@@ -118,7 +118,7 @@ fn broken_yaml_in_a_schema_stops_the_build_wherever_the_crd_is() {
     for path in ["templates/w.yaml", "crds/w.yaml"] {
         let workspace = Workspace::new();
         workspace.release("app", "", &[(path, &widget_with(&["title: Note: a widget"]))]);
-        workspace.run("build").exits(1).says(&["release `app`", path]);
+        workspace.run("build").exits(1).reports(&["release `app`", path]);
     }
 }
 
@@ -145,8 +145,8 @@ fn a_name_made_from_a_crd_is_the_true_one_in_diff_and_patches() {
         ]))
         .ok();
         let name = &plain.stdout[plain.stdout.find("job-").unwrap()..][..12];
-        workspace.run("diff").says(&[name]);
-        workspace.run("render").ok().says(&[name]);
+        workspace.run("diff").prints(&[name]);
+        workspace.run("render").ok().prints(&[name]);
         let patch = format!(
             "patches = [{{ kind = \"Job\", name = \"{name}\", merge.spec.backoffLimit = 7 }}]"
         );
@@ -154,7 +154,7 @@ fn a_name_made_from_a_crd_is_the_true_one_in_diff_and_patches() {
         workspace
             .helmfile("-f bundle/helmfile.yaml template")
             .ok()
-            .says(&[name, "backoffLimit: 7"]);
+            .prints(&[name, "backoffLimit: 7"]);
     }
 }
 

@@ -145,6 +145,6 @@ fn a_linked_chart_that_needs_keep_is_copied_into_the_bundle_with_the_recipes_pat
             .recipe(&format!("bundle {{ charts = \"linked\" }}\nrelease app {{ {release} }}\n"));
         workspace.build();
         assert_eq!(workspace.tree("bundle/charts").len(), 1);
-        workspace.helmfile("-f bundle/helmfile.yaml template").ok().says(expected);
+        workspace.helmfile("-f bundle/helmfile.yaml template").ok().prints(expected);
     }
 }

@@ -51,5 +51,5 @@ fn ssh_can_ask_for_a_passphrase() {
     let mut terminal = script.spawn().unwrap();
     let mut keyboard = terminal.stdin.take().unwrap();
     keyboard.write_all(b"open\n").unwrap();
-    Run::from(terminal.wait_with_output().unwrap()).ok().says(&["pins 1 chart"]);
+    Run::from(terminal.wait_with_output().unwrap()).ok().prints(&["pins 1 chart"]);
 }

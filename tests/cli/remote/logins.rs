@@ -1,5 +1,7 @@
 //! A login in a chart's URL is refused where the recipe is read, and never shown.
 
+use snapbox::str;
+
 use crate::support::{Run, Workspace};
 
 #[test]
@@ -21,7 +23,7 @@ fn every_command_and_mode_refuses_a_login_without_showing_it() {
                 .recipe(&format!("bundle {{ charts = \"{mode}\" }}\nrelease a {{ {source} }}\n"));
             for command in ["build", "eval", "explain a.chart", "lock"] {
                 let run = workspace.run(command).exits(1).never_says("swordfish");
-                run.says(&["recipe.tier:2 holds a", "helm repo add"]);
+                run.reports(&["recipe.tier:2 holds a", "helm repo add"]);
             }
         }
     }
@@ -34,7 +36,12 @@ fn a_login_from_a_parameter_is_refused() {
     workspace
         .recipe("param url = \"http://127.0.0.1:1\"\nrelease a { repo = url, chart = \"a\" }\n");
     let run = workspace.run("eval --set url=http://me:swordfish@127.0.0.1:1").exits(1);
-    run.says(&["holds a login"]).never_says("swordfish");
+    run.outputs("", str![[r#"
+error: `repo` at --set:1 holds a login, and the bundle or the lock would record it
+ |
+ = help: take it out, and log in with `helm repo add --username`, `helm registry login` or a git credential helper
+
+"#]]).never_says("swordfish");
 }
 
 #[test]
@@ -42,7 +49,23 @@ fn a_quoted_line_of_the_lock_is_masked() {
     let workspace = Workspace::new();
     workspace.recipe("release a { chart = \"./a\" }\n");
     workspace.write("tierup.lock", "format = 1\n[repo.\"http://me:swordfish@127.0.0.1:1\".a.1]\n");
-    workspace.run("lock").exits(1).says(&["**@127.0.0.1:1"]).never_says("swordfish");
+    workspace
+        .run("lock")
+        .exits(1)
+        .outputs(
+            "",
+            str![[r#"
+error: the lock file is damaged: this entry has no `version`
+ --> tierup.lock:2:1
+  |
+2 | [repo."http://************@[HOST]".a.1]
+  | ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+  |
+  = help: restore it from version control, or remove the entry and run `tierup lock`
+
+"#]],
+        )
+        .never_says("swordfish");
 }
 
 #[test]
@@ -54,7 +77,7 @@ fn an_ssh_user_and_a_digest_are_no_logins() {
         ("repo", "http://127.0.0.1:1/@team/charts"),
     ] {
         workspace.recipe(&format!("release a {{ {field} = \"{url}\", chart = \"a\" }}"));
-        workspace.run("eval").ok().says(&[url]);
+        workspace.run("eval").ok().prints(&[url]);
     }
     workspace.recipe(&format!("release a {{ chart = \"oci://127.0.0.1:1/a@sha256:{:064}\" }}", 0));
     workspace.run("eval").ok();
@@ -64,7 +87,19 @@ fn an_ssh_user_and_a_digest_are_no_logins() {
 fn another_error_on_the_line_does_not_show_the_login() {
     let workspace = Workspace::new();
     workspace.recipe("release a { repo = \"http://me:swordfish@127.0.0.1:1\", chrt = \"a\" }\n");
-    workspace.run("eval").exits(1).says(&["unknown field `chrt`"]).never_says("swordfish");
+    workspace.run("eval").exits(1).outputs("", str![[r#"
+error: `repo` at recipe.tier:1 holds a login, and the bundle or the lock would record it
+ |
+ = help: take it out, and log in with `helm repo add --username`, `helm registry login` or a git credential helper
+error: unknown field `chrt`
+ --> recipe.tier:1:54
+  |
+1 | release a { repo = "http://me:(masked)@[HOST]", chrt = "a" }
+  |                                                      ^^^^
+  |
+  = help: did you mean `chart`?
+
+"#]]).never_says("swordfish");
 }
 
 fn needing(name: &str, repository: &str) -> String {
@@ -98,10 +133,10 @@ fn a_login_in_any_dependency_file_of_a_local_chart_is_refused() {
     ] {
         let workspace = with_subcharts(file, &text);
         let named = format!("`{file}` holds a");
-        workspace.run("build").exits(1).says(&[&named]).never_says("swordfish");
+        workspace.run("build").exits(1).reports(&[&named]).never_says("swordfish");
         Run::of(workspace.program("tar").args(["czf", "a.tgz", "a"])).ok();
         workspace.recipe("release a { chart = \"./a.tgz\" }\n");
-        workspace.run("build").exits(1).says(&[&named]).never_says("swordfish");
+        workspace.run("build").exits(1).reports(&[&named]).never_says("swordfish");
     }
 }
 
@@ -114,6 +149,16 @@ fn the_parameters_of_helm_git_are_no_tokens() {
     build("ref=v1").ok();
     build("ref=release/v1&sparse=0&depupdate=0&package=0").ok();
     for query in ["ref=v1&token=swordfish", "ref=v1;token=swordfish", "swordfish"] {
-        build(query).exits(1).says(&["holds a query"]).never_says("swordfish");
+        build(query).exits(1).outputs("", str![[r#"
+error: a `repository` in `Chart.yaml` holds a query, which may be a token, and the bundle or the lock would record it
+ --> recipe.tier:1:21
+  |
+1 | release a { chart = "./a" }
+  |                     ^^^^^
+  |
+  = note: at `./a`
+  = help: take it out, and log in with `helm repo add --username`, `helm registry login` or a git credential helper
+
+"#]]).never_says("swordfish");
     }
 }

@@ -1,5 +1,7 @@
 use std::process::{Command, Output};
 
+use snapbox::{Assert, IntoData, Redactions};
+
 #[derive(Debug)]
 pub struct Run {
     pub code: Option<i32>,
@@ -38,11 +40,47 @@ impl Run {
         self.exits(0)
     }
 
-    /// Each of these is on stdout or stderr.
+    /// Compares both streams whole. `SNAPSHOTS=overwrite` rewrites the expected texts.
     #[track_caller]
-    pub fn says(self, parts: &[&str]) -> Self {
-        let all = format!("{}{}", self.stdout, self.stderr);
-        parts.iter().for_each(|part| assert!(all.contains(part), "no `{part}` in:\n{all}"));
+    pub fn outputs(self, stdout: impl IntoData, stderr: impl IntoData) -> Self {
+        let mut varying = Redactions::new();
+        for (name, pattern) in [
+            ("[ROOT]", r"/\S*/\.tmp\w{6}"),
+            ("[HOST]", r"127\.0\.0\.1:\d+"),
+            ("[HASH]", r"\b[0-9a-f]{12}\b"),
+        ] {
+            varying.insert(name, regex::Regex::new(pattern).unwrap()).unwrap();
+        }
+        let assert = Assert::new()
+            .action_env("SNAPSHOTS")
+            .normalize_paths(false)
+            .redact_with(varying.clone());
+        assert.eq(&self.stdout, stdout);
+        // Charts are fetched and rendered in parallel.
+        let mut lines =
+            Vec::from_iter(self.stderr.split_inclusive('\n').map(|line| varying.redact(line)));
+        let is_progress =
+            |line: &String| line.starts_with("rendered ") || line.starts_with("fetched ");
+        lines.chunk_by_mut(|one, next| is_progress(one) && is_progress(next)).for_each(<[_]>::sort);
+        assert.eq(lines.concat(), stderr);
+        self
+    }
+
+    /// Each of these is on stdout. For output that is long, that varies, or that is not tierup's.
+    #[track_caller]
+    pub fn prints(self, parts: &[&str]) -> Self {
+        parts.iter().for_each(|part| {
+            assert!(self.stdout.contains(part), "no `{part}` in:\n{}", self.stdout)
+        });
+        self
+    }
+
+    /// The same for stderr.
+    #[track_caller]
+    pub fn reports(self, parts: &[&str]) -> Self {
+        parts.iter().for_each(|part| {
+            assert!(self.stderr.contains(part), "no `{part}` in:\n{}", self.stderr)
+        });
         self
     }
 
