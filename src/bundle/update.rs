@@ -16,6 +16,7 @@ use super::verify::{FileOnDisk, bundles_under};
 use super::{Bundle, Content, LEFT_BEHIND_FILE, LeftBehind, PLAN_FILE, PlanFile};
 
 /// The output folder, which this process has to itself for as long as it holds this.
+#[derive(Default)]
 pub struct OutputFolder {
     root: PathBuf,
     _lock: Option<fs_err::File>,
@@ -40,15 +41,6 @@ pub struct Update {
 }
 
 impl OutputFolder {
-    fn locked(root: &Path, _lock: Option<fs_err::File>) -> Self {
-        Self {
-            root: root.into(),
-            _lock,
-            archives: Memo::default(),
-            sources: SourceReaders::default(),
-        }
-    }
-
     /// Waits for any other build into `root`, and finishes one that was cut short.
     pub fn for_writing(root: &Path) -> Result<Self> {
         fs_err::create_dir_all(root)?;
@@ -57,13 +49,13 @@ impl OutputFolder {
         for folder in bundles_under(root)?.iter().map(PathBuf::as_path).chain([root]) {
             commit::recover(folder)?;
         }
-        Ok(Self::locked(root, Some(lock)))
+        Ok(Self { root: root.into(), _lock: Some(lock), ..Self::default() })
     }
 
     pub fn for_reading(root: &Path) -> Result<Self> {
         let lock = root.exists().then(|| fs_err::File::open(root)).transpose()?;
         lock.iter().try_for_each(|lock| lock.file().lock_shared())?;
-        Ok(Self::locked(root, lock))
+        Ok(Self { root: root.into(), _lock: lock, ..Self::default() })
     }
 
     pub fn compare(&self, bundle: &Bundle, cache: &Cache) -> Result<Update> {

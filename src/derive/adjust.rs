@@ -11,7 +11,7 @@ use super::Deriver;
 use super::files::add_marker;
 use crate::helm::cut_schemas;
 use crate::inspect::cache_key;
-use crate::kube::{CRD, Origin, open_list};
+use crate::kube::{ObjectId, Origin, open_list};
 
 impl Deriver {
     /// With a ConfigMap that holds `purpose`.
@@ -55,8 +55,8 @@ impl Deriver {
 /// Helm 4 would write these copies over the managed ones at install, and strip their `keep`.
 fn remove_crds(chart: &mut Chart, names: &BTreeSet<String>) {
     let is_removed = |object: &Value| {
-        object["kind"].as_str() == Some(CRD)
-            && object["metadata"]["name"].as_str().is_some_and(|name| names.contains(name))
+        let id = ObjectId::of(object);
+        id.is_crd() && names.contains(&id.name)
     };
     chart.files.retain(|path, bytes| {
         if Origin::of_chart_file(path) != Origin::CrdsFolder {

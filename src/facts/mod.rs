@@ -90,9 +90,7 @@ impl Facts {
     pub fn read(documents: &[Document]) -> Result<Self> {
         let mut facts = Self::default();
         for document in documents {
-            let roots = yaml::read_documents(&document.text)
-                .map_err(|error| Diagnostic::error(format!("{}: {error}", document.source)))?;
-            for root in roots {
+            for root in document.roots()? {
                 for object in open_list(root.clone()) {
                     facts.add(&root, &object, &document.source, document.origin)?;
                 }

@@ -14,6 +14,10 @@ use super::renderer::{Renderer, cache_key};
 use super::resolve_capabilities::Install;
 use crate::facts::Facts;
 use crate::helm::{Detail, Invocation};
+use crate::template::starting_with;
+
+/// `helm template --is-upgrade` leaves `.Release.Revision` at 1.
+const SECOND_REVISION: &str = r#"{{- $_ := set .Release "Revision" 2 }}"#;
 
 pub(super) struct UpgradeProbe<'a> {
     install: &'a Install<'a>,
@@ -66,7 +70,8 @@ impl<'a> UpgradeProbe<'a> {
             return Ok(None);
         }
         let with_own_apis = request.invocation.with_apis(hidden_own_apis.clone());
-        let (copy, upgrade) = (at_second_revision(&*chart.load()?), with_own_apis.as_upgrade());
+        let (copy, upgrade) =
+            (starting_with(&*chart.load()?, SECOND_REVISION), with_own_apis.as_upgrade());
         let render = |chart: &Chart, invocation: &Invocation| -> Result<_> {
             let documents = renderer.attempt(chart, chart.digest(), invocation)?;
             Ok(documents.and_then(|documents| Facts::read(&documents)).ok())
@@ -107,14 +112,4 @@ impl Probe for UpgradeProbe<'_> {
         renderer.cache().put(&self.key(), &self.facts(renderer)?);
         Ok(())
     }
-}
-
-/// `helm template --is-upgrade` leaves `.Release.Revision` at 1. Every template shares one
-/// `.Release`, and Helm runs the deepest path first.
-fn at_second_revision(chart: &Chart) -> Chart {
-    let depth = chart.files.keys().map(|path| path.matches('/').count()).max().unwrap_or(0);
-    let path = format!("templates/{}tierup-revision.yaml", "_/".repeat(depth));
-    let mut copy = chart.clone();
-    copy.files.insert(path, br#"{{- $_ := set .Release "Revision" 2 }}"#[..].into());
-    copy
 }

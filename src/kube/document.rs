@@ -31,27 +31,26 @@ impl Origin {
 }
 
 impl Document {
+    /// Its text, parsed.
+    pub fn roots(&self) -> Result<Vec<Value>> {
+        let invalid = |error| Diagnostic::error(format!("{}: {error}", self.source)).into();
+        yaml::read_documents(&self.text).map_err(invalid)
+    }
+
     /// The objects that it holds: one, unless it is a `List`.
     pub fn objects(&self) -> Result<Vec<Value>> {
-        let documents = yaml::read_documents(&self.text)
-            .map_err(|error| Diagnostic::error(format!("{}: {error}", self.source)))?;
-        Ok(documents.into_iter().flat_map(open_list).collect())
+        Ok(self.roots()?.into_iter().flat_map(open_list).collect())
     }
 }
 
 /// The items of a `List`, or else the object itself.
 pub fn open_list(object: Value) -> Vec<Value> {
     let is_list = object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-    match object.get("items") {
-        Some(items) if is_list => items
-            .items()
-            .iter()
-            .filter(|item| !item.is_null())
-            .cloned()
-            .flat_map(open_list)
-            .collect(),
-        _ => vec![object],
+    if !is_list || object.get("items").is_none() {
+        return vec![object];
     }
+    let items = object["items"].items().iter().filter(|item| !item.is_null());
+    items.cloned().flat_map(open_list).collect()
 }
 
 /// A document with no source line belongs to the file before it. Empty documents are left out.

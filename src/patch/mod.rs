@@ -24,6 +24,7 @@ use tierup_lang::{Error, Patch, Result, Spanned, Value};
 use tierup_registry::Chart;
 
 use crate::kube::{Document, open_list};
+use crate::template::starting_with;
 use crate::text::prefixed;
 pub use checksums::{CHECKSUM_SUFFIX, is_restart};
 use matches::Matches;
@@ -65,7 +66,7 @@ pub fn apply(
     let mut upgrade = None;
     // Some charts cannot render an upgrade without a cluster. Their wrappers still check it there.
     if upgrade::may_matter(chart, patches, matches::matched(&rules).len() == patches.len())
-        && let Ok(documents) = render(&upgrade::pretend(chart))
+        && let Ok(documents) = render(&starting_with(chart, upgrade::AS_UPGRADE))
     {
         upgrade = Some(Matches::of(documents, patcher).map_err(on_upgrade)?);
         renders.extend(&upgrade);
@@ -92,7 +93,8 @@ pub fn apply(
     };
     let documents = prove(rendered, &install)?;
     if let Some(upgrade) = &upgrade {
-        prove(render(&upgrade::pretend(&wrapped.traced_chart)), upgrade).map_err(on_upgrade)?;
+        prove(render(&starting_with(&wrapped.traced_chart, upgrade::AS_UPGRADE)), upgrade)
+            .map_err(on_upgrade)?;
     }
     Ok(Patched { chart: wrapped.chart, documents })
 }

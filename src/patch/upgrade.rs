@@ -5,7 +5,8 @@ use tierup_registry::Chart;
 
 use crate::template::mentions;
 
-const AS_UPGRADE: &str =
+/// Makes a chart render as an upgrade.
+pub const AS_UPGRADE: &str =
     r#"{{- $_ := set .Release "IsUpgrade" true }}{{- $_ := set .Release "IsInstall" false }}"#;
 
 /// Whether a template that asks if this is an upgrade also names a patch's kind. Once a patch
@@ -18,14 +19,4 @@ pub fn may_matter(chart: &Chart, patches: &[Spanned<Patch>], all_matched: bool) 
         (holds("IsUpgrade") || holds("IsInstall"))
             && (!all_matched || patches.iter().any(names_kind))
     })
-}
-
-/// A copy of the chart that renders as an upgrade.
-/// Every template shares one `.Release`, and Helm runs the deepest path first.
-pub fn pretend(chart: &Chart) -> Chart {
-    let depth = chart.files.keys().map(|path| path.matches('/').count()).max().unwrap_or(0);
-    let path = format!("templates/{}tierup-upgrade.yaml", "_/".repeat(depth));
-    let mut chart = chart.clone();
-    chart.files.insert(path, AS_UPGRADE.as_bytes().into());
-    chart
 }

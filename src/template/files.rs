@@ -1,6 +1,7 @@
 //! Which of a chart's files may hold a template, and where the documents of a file lie.
 
 use std::ops::Range;
+use tierup_registry::Chart;
 
 use memchr::memmem;
 use tierup_base::paths::within_own_chart;
@@ -35,4 +36,14 @@ pub(super) fn is_notes(path: &str) -> bool {
 pub fn document_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let ends = memmem::find_iter(text, "\n---").map(|at| at + 1).chain([text.len()]);
     ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+}
+
+/// A copy of the chart that runs `code` before any other template. All share one `.Release`, and
+/// Helm runs the deepest path first.
+pub fn starting_with(chart: &Chart, code: &str) -> Chart {
+    let depth = chart.files.keys().map(|path| path.matches('/').count()).max().unwrap_or(0);
+    let path = format!("templates/{}tierup-first.yaml", "_/".repeat(depth));
+    let mut copy = chart.clone();
+    copy.files.insert(path, code.as_bytes().into());
+    copy
 }

@@ -14,7 +14,7 @@ pub use actions::{
 };
 pub use capabilities::{Observed, both_forms};
 pub use features::{Features, calls_lookup, names_release_state, reads_files};
-pub use files::{document_ranges, is_inert, is_parsed, is_partial, is_template};
+pub use files::{document_ranges, is_inert, is_parsed, is_partial, is_template, starting_with};
 pub use hidden_data::hides_data_behind_lookup;
 pub use randomness::{STEADY, STEADY_HELPERS, calls_unstable_function, is_random};
 pub use stand_ins::{StandIn, rewrite_calls};

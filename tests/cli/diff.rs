@@ -328,7 +328,8 @@ fn what_each_render_changes_is_left_out_and_counted() {
         "{release:#}"
     );
     assert!(matches!(release["noise"].as_u64(), Some(5 | 6)), "{release:#}");
-    workspace.run("diff").ok().outputs(str![[r#"
+    workspace.run("diff").ok().outputs(
+        str![[r#"
 plan
 ~ helmfile.yaml
 
@@ -341,7 +342,9 @@ app  changed
 
 bundle -> recipe.tier: 1 release changed; no hazards; left out 5 fields that each render changes
 
-"#]], "rendered app\n");
+"#]],
+        "rendered app\n",
+    );
 }
 
 #[test]
