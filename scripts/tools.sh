@@ -41,6 +41,13 @@ bring_helmfile() {
   export HELMFILE_UPGRADE_NOTICE_DISABLED=1
 }
 
+# Python 3.11 or later, which the simulated nodes run on.
+bring_python() {
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return
+  bring python python=3.13
+  PATH=$tools/python/bin:$PATH
+}
+
 # conda-forge has no OCI registry. Debian's is unpacked rather than installed, so no service starts.
 bring_registry() {
   local folder=$tools/registry

@@ -22,5 +22,6 @@ mod install;
 mod output;
 mod planning;
 mod remote;
+mod scenarios;
 mod stored;
 mod values;

@@ -3,15 +3,31 @@ use std::process::Command;
 
 use super::{Helm, Run, Workspace, isolated, repository};
 
-/// An empty kube-apiserver on loopback, used through one Helm. It has no nodes, so no pod runs.
+/// An empty kube-apiserver on loopback, used through one Helm.
 pub struct Cluster {
     home: tempfile::TempDir,
     pub helm: Helm,
 }
 
 impl Cluster {
+    /// A cluster with no nodes, so no pod runs.
     pub fn start(helm: Helm) -> Self {
         Self::start_with(helm, &[])
+    }
+
+    /// A cluster with simulated nodes and operators, so that waits, hooks and webhooks work.
+    /// `node_args` are options of `scripts/node/node.py`, such as `--no-cni --no-storage`.
+    pub fn with_nodes(helm: Helm, node_args: &str) -> Self {
+        Self::start_with(helm, &[("NODE", "1"), ("NODE_ARGS", node_args)])
+    }
+
+    /// What is not ready on a cluster with nodes and why, one object a line.
+    #[track_caller]
+    pub fn stuck(&self) -> String {
+        let read = |name| std::fs::read_to_string(self.home.path().join(name)).unwrap();
+        let log = read("node.py.log");
+        assert!(!log.contains("Traceback"), "the simulated nodes broke:\n{log}");
+        read("stuck.txt")
     }
 
     /// `settings` are variables of `scripts/cluster.sh`.
@@ -41,6 +57,18 @@ impl Cluster {
     #[track_caller]
     pub fn apply(&self, workspace: &Workspace) -> Run {
         self.helmfile(workspace, "-f bundle/helmfile.yaml apply")
+    }
+
+    /// One `apply` on a cluster with nodes, which must succeed. A failure says what was waiting.
+    #[track_caller]
+    pub fn install(&self, workspace: &Workspace) {
+        let (run, stuck) = (self.apply(workspace), self.stuck());
+        assert!(
+            run.code == Some(0),
+            "the install failed on Helm {:?}\n\nStill waiting:\n{stuck}\nhelmfile said:\n{}",
+            self.helm,
+            run.stderr
+        );
     }
 
     /// Exits with 0 for no difference and 2 for some.
