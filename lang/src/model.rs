@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Api, FieldSources, HelmfileKeys, KindPattern, KubeVersion, Origins, SourceFile, Span, Spanned,
-    Value,
+    Api, FieldSources, HelmfileKeys, KindPattern, KubeVersion, ObjectName, Origins, Role,
+    SourceFile, Span, Spanned, Value,
 };
 
 #[derive(Clone, Debug)]
@@ -27,6 +27,9 @@ pub struct BundleSettings {
     pub kubernetes: KubeVersion,
     /// Sorted, without repeats.
     pub cluster_apis: Vec<Api>,
+    /// Issuers and the like that the cluster has. Sorted, without repeats.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cluster_objects: Vec<ObjectName>,
     /// Kinds that hold data, besides those that tierup knows. Sorted, without repeats.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub data_kinds: Vec<KindPattern>,
@@ -70,6 +73,14 @@ pub struct Release {
     pub needs: Vec<Spanned<String>>,
     /// As `needs`; names absent from this target are already left out.
     pub after: Vec<Spanned<String>>,
+    /// As `after`, for the releases that follow this one.
+    pub before: Vec<Spanned<String>>,
+    /// As `after`, for the releases to which no edge is inferred.
+    pub not_after: Vec<Spanned<String>>,
+    /// Sorted, without repeats.
+    pub roles: Vec<Role>,
+    /// The objects that its operator makes. Sorted, without repeats.
+    pub makes: Vec<ObjectName>,
     /// Sorted, without repeats.
     pub provides: Vec<Api>,
     /// In the order that they apply.

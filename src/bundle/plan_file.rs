@@ -13,7 +13,7 @@ use tierup_lang::{BundleSettings, ChartMode, Diagnostic, KubeVersion, RemoteChar
 use super::migrate;
 use crate::deployment::{DataRules, DeployedRelease, HelmRelease, Inputs, Listed, is_default};
 use crate::facts::Doubt;
-use crate::plan::Need;
+use crate::plan::{Need, Order};
 
 pub const PLAN_FILE: &str = "plan.json";
 const FORMAT: u64 = 2;
@@ -55,6 +55,9 @@ pub struct Entry {
     pub hash: Digest,
     pub file: String,
     pub needs: Vec<Need>,
+    /// What it needs of releases that need it too, and so install at the same time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub beside: Vec<Need>,
     /// The path of its chart, if the bundle holds it.
     pub archive: Option<String>,
     /// Its chart has gained a ConfigMap, so that the tool does not skip the release.
@@ -73,13 +76,14 @@ pub struct Entry {
 
 impl Entry {
     /// For a release whose chart the bundle does not hold.
-    pub fn new(release: &DeployedRelease, file: &str, needs: Vec<Need>) -> Self {
+    pub fn new(release: &DeployedRelease, file: &str, order: &Order) -> Self {
         Self {
             name: release.key.clone(),
             namespace: release.inputs.namespace.clone(),
             hash: release.inputs.hash(),
             file: file.into(),
-            needs,
+            needs: order.needs_of(release.id),
+            beside: order.beside(release.id),
             archive: None,
             marker: false,
             inputs: release.inputs.clone(),

@@ -6,10 +6,11 @@ use tierup_lang::{Citations, Contribution, Explanation, How, Result, Setting, sy
 
 use super::Session;
 use super::options::{Pinning, RecipeOptions};
-use crate::bundle::PlanFile;
+use crate::bundle::Bundle;
+use crate::plan::name_of;
 use crate::text::{first_few, printable};
 
-/// Show each line that set a value, winner first; for a release, also why it is in its level
+/// Show each line that set a value, winner first; for a release, also its level and what it waits for
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup explain keda.values.replicas -t prod
@@ -41,7 +42,7 @@ impl Explain {
         let resolver = self.pinning.resolver(session, &project)?;
         let bundles =
             session.compiler().bundles(&project.recipe.evaluate(&request)?, &resolver, &[])?;
-        let places = bundles.iter().map(|it| (it.plan.target_name(), place(&it.plan, release)));
+        let places = bundles.iter().map(|it| (it.plan.target_name(), place(it, release)));
         session.print(&format!("\n{}", by_target(places, is_fleet)))
     }
 }
@@ -87,14 +88,43 @@ fn source(source: &Contribution, citations: &mut Citations) -> String {
     if source.applies { line + "\n" } else { format!("{}\n", style(line + "  (overridden)").dim()) }
 }
 
-fn place(plan: &PlanFile, release: &str) -> String {
-    let index = plan.index();
+fn place(bundle: &Bundle, release: &str) -> String {
+    let index = bundle.plan.index();
     let (level, entry) = index[release];
-    let why = if entry.needs.is_empty() { ", since it needs no other release" } else { "" };
+    let why = if entry.needs.is_empty() && entry.beside.is_empty() {
+        ", since it needs no other release"
+    } else {
+        ""
+    };
     let mut text = format!("{} is in level-{level}{why}\n", style(release).bold());
     for need in &entry.needs {
         let level = index[need.release.as_str()].0;
         text += &format!("  after {} (level-{level}): {}\n", need.release, printable(&need.reason));
+    }
+    text.extend(
+        entry
+            .beside
+            .iter()
+            .map(|it| format!("  beside {}: {}\n", it.release, printable(&it.reason))),
+    );
+    let deployed = &bundle.releases[release];
+    if !deployed.awaited.is_empty() {
+        text += "It waits for\n";
+    }
+    for awaited in &deployed.awaited {
+        let supplier = match awaited.supplier.as_deref() {
+            None => "nothing in the bundle",
+            Some(key) if key == release => "itself",
+            Some(key) => key,
+        };
+        let waiter = &deployed.facts.objects[awaited.waiter];
+        let line = format!(
+            "{}, from {supplier} (for {} {})",
+            name_of(&awaited.resource),
+            waiter.api.kind,
+            waiter.name
+        );
+        text += &format!("  {}\n", printable(&line));
     }
     text
 }

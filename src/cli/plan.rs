@@ -61,8 +61,8 @@ impl Plan {
 
     fn to_json(&self, bundle: &Bundle) -> Value {
         let release = |entry: &Entry| {
-            let Entry { name, namespace, hash, needs, file, inputs, .. } = entry;
-            json!({ "name": name, "namespace": namespace, "hash": hash, "needs": needs,
+            let Entry { name, namespace, hash, needs, beside, file, inputs, .. } = entry;
+            json!({ "name": name, "namespace": namespace, "hash": hash, "needs": needs, "beside": beside,
                 "file": file, "release_name": inputs.name, "chart": inputs.chart })
         };
         let level = |level: &Level| json!({ "hash": level.hash, "releases": Vec::from_iter(level.releases.iter().map(release)) });
@@ -93,16 +93,18 @@ fn text(plan: &PlanFile) -> String {
     for (number, level) in plan.levels.iter().enumerate() {
         let title = style(format!("level-{number}")).cyan();
         text += &format!("{title}  {}\n", style(level.hash.short()).dim());
-        for Entry { name, namespace, hash, needs, .. } in &level.releases {
+        for Entry { name, namespace, hash, needs, beside, .. } in &level.releases {
             text += &format!(
                 "  {name:names$}  {namespace:namespaces$}  {}\n",
                 style(hash.short()).dim()
             );
-            text.extend(
-                needs
-                    .iter()
-                    .map(|it| format!("    after {}: {}\n", it.release, printable(&it.reason))),
-            );
+            for (word, needs) in [("after", needs), ("beside", beside)] {
+                text.extend(
+                    needs.iter().map(|it| {
+                        format!("    {word} {}: {}\n", it.release, printable(&it.reason))
+                    }),
+                );
+            }
         }
     }
     text

@@ -135,6 +135,8 @@ impl Parts<'_> {
             holds: Arc::default(),
             doubt: None,
             uses_bundle_kinds: self.planned.uses_bundle_kinds,
+            can_await_jobs: self.planned.can_await_jobs,
+            awaited: self.planned.awaited.clone(),
         }
     }
 }

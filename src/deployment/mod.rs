@@ -11,7 +11,7 @@ use tierup_registry::{Access, ResolvedChart};
 
 use crate::facts::{Doubt, Facts, Object};
 use crate::helm::Invocation;
-use crate::plan::{NodeId, Order};
+use crate::plan::{Awaited, NodeId, Order};
 pub use inputs::{ChartId, Inputs, is_default};
 pub use inventory::{DataRules, HelmRelease, Listed, Place, RenderedObjects};
 
@@ -48,6 +48,9 @@ pub struct DeployedRelease {
     pub doubt: Option<Doubt>,
     /// It has objects of a kind that the bundle brings, or its chart checks for one.
     pub uses_bundle_kinds: bool,
+    /// It has Jobs, and its install would not fail for waiting until they end.
+    pub can_await_jobs: bool,
+    pub awaited: Vec<Awaited>,
 }
 
 impl DeployedRelease {

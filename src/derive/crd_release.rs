@@ -55,7 +55,9 @@ impl Deriver {
                     add_primed(&mut chart, &stem, &crd);
                 }
             }
-            if !contents.primed.is_empty() {
+            if wanted.is_empty() {
+                add_marker(&mut chart.files, "Creates the namespace early.");
+            } else if !contents.primed.is_empty() {
                 let names = Vec::from_iter(contents.primed.iter().map(|name| text::slug(name)));
                 add_marker(&mut chart.files, &format!("Installs early: {}.", names.join(", ")));
             }

@@ -9,8 +9,8 @@ use tierup_registry::Chart;
 use super::files::{VERSION, add_metadata, add_verbatim};
 use super::{ChartWithFacts, Deriver};
 use crate::facts::Facts;
-use crate::inspect::{PinnedRelease, cache_key};
-use crate::kube::{Origin, open_list};
+use crate::inspect::{PinnedRelease, cache_key, empty_list};
+use crate::kube::{ObjectId, Origin, open_list};
 use crate::patch;
 use crate::text;
 
@@ -50,7 +50,8 @@ impl Deriver {
                     Ok::<_, tierup_lang::Error>(Arc::new(facts))
                 })?;
             let (release, files) = (release.clone(), files.to_vec());
-            let make = move || Ok(chart(&objects(&release, &files)?));
+            let known = facts.clone();
+            let make = move || Ok(chart(&objects(&release, &files)?, &known, &release.namespace));
             Ok((self.chart(key.finish(), (NAME, VERSION), make)?, facts))
         })
     }
@@ -87,12 +88,19 @@ fn objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>>
 }
 
 /// Named by position and identity, never by path, so that moving a file changes no hash.
-fn chart(objects: &[Located]) -> Chart {
+fn chart(objects: &[Located], facts: &Facts, home: &str) -> Chart {
+    let refused = facts.refused_by_own_webhook(home);
     let mut chart = Chart::default();
     add_metadata(&mut chart.files, "", NAME);
     for (position, (_, object)) in objects.iter().enumerate() {
         let stem = format!("{position:04}-{}", text::slug(&identity(object)));
-        add_verbatim(&mut chart.files, "", &stem, object);
+        let id = ObjectId::of(object);
+        let enclosed = refused.iter().find(|it| it.id() == id.borrowed()).map(|it| {
+            let mut list = empty_list(it);
+            list.merge(&Value::map([("items", Value::list([object.clone()]))]));
+            list
+        });
+        add_verbatim(&mut chart.files, "", &stem, enclosed.as_ref().unwrap_or(object));
     }
     chart
 }

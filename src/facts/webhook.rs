@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use tierup_lang::{Api, Value};
+use tierup_lang::{Api, ObjectName, Value};
+
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -11,9 +13,13 @@ pub type Labels = BTreeMap<String, String>;
 pub struct Webhook {
     /// Requests fail while nothing answers for it.
     pub fail_closed: bool,
+    pub is_mutating: bool,
+    /// The Service that answers for it.
+    pub service: Option<ObjectName>,
+    name: String,
     rules: Vec<Rule>,
-    namespaces: Vec<Requirement>,
-    objects: Vec<Requirement>,
+    namespaces: Vec<LabelTest>,
+    objects: Vec<LabelTest>,
 }
 
 /// An object on its way into the API server.
@@ -32,7 +38,7 @@ struct Rule {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Requirement {
+struct LabelTest {
     key: String,
     /// `None` asks only that the label exists.
     values: Option<Vec<String>>,
@@ -40,7 +46,9 @@ struct Requirement {
 }
 
 impl Webhook {
-    pub fn read(webhook: &Value) -> Self {
+    /// `kind` is that of its configuration.
+    pub fn read(webhook: &Value, kind: &str) -> Self {
+        let service = &webhook["clientConfig"]["service"];
         let on_write = |rule: &&Value| {
             strings(&rule["operations"])
                 .iter()
@@ -52,9 +60,14 @@ impl Webhook {
         });
         Self {
             fail_closed: webhook["failurePolicy"].as_str() != Some("Ignore"),
+            is_mutating: kind.starts_with("Mutating"),
+            service: service["name"].as_str().and_then(|name| {
+                format!("Service/{}/{name}", service["namespace"].as_str()?).parse().ok()
+            }),
+            name: webhook["name"].as_str().unwrap_or_default().into(),
             rules: rules.collect(),
-            namespaces: requirements(&webhook["namespaceSelector"]),
-            objects: requirements(&webhook["objectSelector"]),
+            namespaces: label_tests(&webhook["namespaceSelector"]),
+            objects: label_tests(&webhook["objectSelector"]),
         }
     }
 
@@ -63,11 +76,29 @@ impl Webhook {
         self.rules.iter().flat_map(|rule| &rule.groups).map(String::as_str).collect()
     }
 
+    /// Whether a rule has this resource by name, and not only through `*`.
+    pub fn names_resource(&self, resource: &str) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.resources).any(|name| name == resource)
+    }
+
+    /// Whether it selects only what has some label, so that a match is a request.
+    pub fn is_opt_in(&self) -> bool {
+        self.namespaces.iter().chain(&self.objects).any(|it| !it.negated && it.key != NAME_LABEL)
+    }
+
+    /// Whether its name or that of its Service holds this word, such as `linkerd`.
+    pub fn is_of_project(&self, project: &str) -> bool {
+        let names = self.service.iter().map(|service| &service.name).chain([&self.name]);
+        names.flat_map(|name| name.split(['.', '-'])).any(|word| word == project)
+    }
+
     /// Whether its rules name the object's resource. Versions, scopes and match conditions are taken to
     /// match: a needless wait is the cheaper mistake.
     pub fn covers(&self, &Admission { api, resource, .. }: &Admission) -> bool {
         let listed = |names: &[String], wanted: &str| {
-            names.iter().any(|name| name == wanted || name == "*" || name == "*/*")
+            names
+                .iter()
+                .any(|name| [wanted, "*"].contains(&name.strip_suffix("/*").unwrap_or(name)))
         };
         let covers =
             |rule: &Rule| listed(&rule.groups, &api.group) && listed(&rule.resources, resource);
@@ -76,26 +107,28 @@ impl Webhook {
 
     /// Whether its selectors match the object and its namespace.
     pub fn selects(&self, &Admission { labels, namespace_labels, .. }: &Admission) -> bool {
-        let selects = |selector: &[Requirement], labels| selector.iter().all(|it| it.holds(labels));
+        let selects = |selector: &[LabelTest], labels| selector.iter().all(|it| it.holds(labels));
         selects(&self.objects, labels)
             && namespace_labels.is_none_or(|labels| selects(&self.namespaces, labels))
     }
 }
 
-impl Requirement {
+impl LabelTest {
     fn holds(&self, labels: &Labels) -> bool {
         let allowed = |label| self.values.as_ref().is_none_or(|values| values.contains(label));
         labels.get(&self.key).is_some_and(allowed) != self.negated
     }
 }
 
-fn requirements(selector: &Value) -> Vec<Requirement> {
-    let labels = read_labels(&selector["matchLabels"])
-        .into_iter()
-        .map(|(key, value)| Requirement { key, values: Some(vec![value]), negated: false });
+fn label_tests(selector: &Value) -> Vec<LabelTest> {
+    let labels = read_labels(&selector["matchLabels"]).into_iter().map(|(key, value)| LabelTest {
+        key,
+        values: Some(vec![value]),
+        negated: false,
+    });
     let expressions = selector["matchExpressions"].items().iter().map(|expression| {
         let operator = expression["operator"].as_str().unwrap_or_default();
-        Requirement {
+        LabelTest {
             key: expression["key"].as_str().unwrap_or_default().into(),
             values: matches!(operator, "In" | "NotIn").then(|| strings(&expression["values"])),
             negated: matches!(operator, "NotIn" | "DoesNotExist"),
@@ -104,11 +137,19 @@ fn requirements(selector: &Value) -> Vec<Requirement> {
     labels.chain(expressions).collect()
 }
 
+/// The labels that a namespace has on the cluster. `rendered` are those of its object, if it has one.
+pub fn namespace_labels(name: &str, rendered: Option<&Labels>) -> Labels {
+    // Helm's --create-namespace sets `name`.
+    let mut labels = rendered.cloned().unwrap_or_else(|| [("name".into(), name.into())].into());
+    labels.insert(NAME_LABEL.into(), name.into());
+    labels
+}
+
 pub(super) fn read_labels(map: &Value) -> Labels {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
     map.entries().map(|(key, value)| (key.to_string(), text(value))).collect()
 }
 
-fn strings(list: &Value) -> Vec<String> {
+pub(super) fn strings(list: &Value) -> Vec<String> {
     list.items().iter().filter_map(Value::as_str).map(Into::into).collect()
 }

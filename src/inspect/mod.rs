@@ -2,10 +2,12 @@
 
 mod call_graph;
 mod capability_deps;
+mod enclose;
 mod fingerprint;
 mod guard_search;
 mod keep;
 mod lookup;
+mod own_patches;
 mod pinned;
 mod probe;
 mod profile;
@@ -16,6 +18,7 @@ mod stand_ins;
 mod targets;
 mod upgrade;
 
+pub use enclose::empty_list;
 pub use pinned::{PinnedChart, PinnedRelease};
 pub use rendered::RenderedRelease;
 pub use renderer::{Renderer, cache_key};

@@ -3,7 +3,7 @@
 use tierup_lang::{BundleSettings, Result};
 
 use super::capability_deps::CapabilityProbe;
-use super::keep::keep_dropped_data;
+use super::own_patches;
 use super::pinned::PinnedRelease;
 use super::probe::{Probe, run_probes};
 use super::rendered::RenderedRelease;
@@ -20,7 +20,7 @@ pub fn read_targets(
     let resolved = resolve_capabilities(renderer, targets)?;
     let installs: Vec<_> = resolved.iter().flatten().flatten().flatten().collect();
     let mut renders = probe(renderer, &installs)?;
-    keep_dropped_data(renderer, &installs, &mut renders)?;
+    own_patches::add(renderer, &installs, &mut renders)?;
     let mut renders = renders.into_iter();
     let mut read = |(pinned, install): (&PinnedRelease, &Option<Install>)| {
         install

@@ -76,6 +76,16 @@ pub fn lookup(group: &str, kind: &str) -> Option<&'static BuiltinKind> {
     found.ok().map(|index| &KINDS[index])
 }
 
+/// The plural by which webhooks and roles know a kind: a guess, unless it is built in.
+pub fn likely_resource(api: &Api) -> String {
+    let guess = || match api.kind.to_lowercase() {
+        kind if kind.ends_with('s') => format!("{kind}es"),
+        kind if kind.ends_with("ay") || kind.ends_with("ey") => format!("{kind}s"),
+        kind => kind.strip_suffix('y').map_or(format!("{kind}s"), |stem| format!("{stem}ies")),
+    };
+    lookup(&api.group, &api.kind).map_or_else(guess, |kind| kind.resource.into())
+}
+
 /// The groups that have a built-in kind of this name.
 pub fn groups_of(kind: &str) -> impl Iterator<Item = &str> {
     KINDS.iter().filter(move |builtin| builtin.kind == kind).map(|builtin| builtin.group)

@@ -112,6 +112,21 @@ impl ResourcePolicy {
     }
 }
 
+/// `helm.sh/hook-weight`. Helm runs the hooks of one event by weight, and then by name.
+pub fn hook_weight(root: &Value) -> i64 {
+    annotation(root, "helm.sh/hook-weight").and_then(|text| text.parse().ok()).unwrap_or(0)
+}
+
+/// Whether both Helms create objects of this kind before any webhook configuration. These are the
+/// kinds of `InstallOrder` in Helm's `kind_sorter.go`.
+pub fn precedes_webhooks(kind: &str) -> bool {
+    const KINDS: &str = "APIService ClusterRole ClusterRoleBinding ConfigMap CronJob CustomResourceDefinition \
+        DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass Job LimitRange Namespace NetworkPolicy \
+        PersistentVolume PersistentVolumeClaim Pod PodDisruptionBudget PodSecurityPolicy PriorityClass ReplicaSet \
+        ReplicationController ResourceQuota Role RoleBinding Secret Service ServiceAccount StatefulSet StorageClass";
+    KINDS.split_whitespace().any(|known| known == kind)
+}
+
 /// Helm reads an annotation that is `null` as empty text.
 fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
     object["metadata"]["annotations"].get(key).map(|value| value.as_str().unwrap_or_default())

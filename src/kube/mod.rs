@@ -10,11 +10,15 @@ mod helm_annotations;
 mod lists;
 mod object_id;
 
-pub use apis::{BuiltinKind, NEWEST_KNOWN, groups_of, is_builtin_group, kinds, lookup, served};
-pub use data_kinds::{DATA_RULES, Data};
+pub use apis::{
+    BuiltinKind, NEWEST_KNOWN, groups_of, is_builtin_group, kinds, likely_resource, lookup, served,
+};
+pub use data_kinds::{Condition, DATA_RULES, Data, requests_storage};
 pub use document::{CRD, Document, Origin, open_list, split_documents};
 pub use fixed_fields::{FixedFields, Helms, Limit, RefusedChange, UncertainChange};
-pub use helm_annotations::{DeletePolicy, Hook, HookEvent, Phase, ResourcePolicy};
+pub use helm_annotations::{
+    DeletePolicy, Hook, HookEvent, Phase, ResourcePolicy, hook_weight, precedes_webhooks,
+};
 pub use lists::Schema;
 pub use object_id::{ObjectId, Scopes};
 

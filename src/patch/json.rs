@@ -5,6 +5,14 @@ use tierup_lang::{Diagnostic, Map, Value};
 use super::step::{Edit, PatchStep, Segment, printed};
 use crate::text::prefixed;
 
+/// An operation of tierup's own, which no recipe can hold.
+const ENCLOSE: &str = "enclose";
+
+/// The operation that makes its target the one item of an empty `list`.
+pub fn enclosing(list: Value) -> Value {
+    Value::map([("op", ENCLOSE.into()), ("path", "/items/0".into()), ("value", list)])
+}
+
 pub fn compile(operations: &[Value]) -> Result<Vec<PatchStep>, Diagnostic> {
     let mut steps = Vec::new();
     for (position, operation) in operations.iter().enumerate() {
@@ -41,6 +49,12 @@ fn steps_of(operation: &Value) -> Result<Vec<PatchStep>, Diagnostic> {
                 }
                 steps.push(PatchStep::new(&from, Edit::Remove));
             }
+            Edit::AddTaken
+        }
+        ENCLOSE => {
+            steps.extend(
+                [Edit::Take, Edit::Replace { value }].map(|edit| PatchStep::new(&[], edit)),
+            );
             Edit::AddTaken
         }
         other => unreachable!("`lang` accepts no operation `{other}`"),

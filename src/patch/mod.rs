@@ -27,6 +27,7 @@ use crate::kube::{Document, open_list};
 use crate::template::starting_with;
 use crate::text::prefixed;
 pub use checksums::{CHECKSUM_SUFFIX, is_restart};
+pub use json::enclosing;
 use matches::Matches;
 use patcher::{Patcher, Trace};
 pub use select::may_select_crds;

@@ -161,7 +161,7 @@ impl<'a> Patcher<'a> {
         }
         let Some(patched) = runner.finish() else { return Ok(None) };
         let has = |object, keys| at(object, keys).as_str().is_some_and(|text| !text.is_empty());
-        let required = &merge::IDENTITY[..3];
+        let required = &merge::IDENTITY[..if select::is_list(&patched) { 0 } else { 3 }];
         match required.iter().find(|keys| has(&object, keys) && !has(&patched, keys)) {
             None => Ok(Some(patched)),
             Some(keys) => Err(Diagnostic::error(format!("it would have no `{}`", keys.join(".")))

@@ -19,7 +19,7 @@ pub struct Catalog<'a> {
     /// The group and kind of each of `cluster_apis`.
     cluster_kinds: HashSet<(&'a str, &'a str)>,
     /// By group and kind, the provider first.
-    pub kinds: BTreeMap<(&'a str, &'a str), Vec<Supplier<'a>>>,
+    pub kinds: BTreeMap<(&'a str, &'a str), Vec<KindSupplier<'a>>>,
     managers: HashMap<&'a str, NodeId>,
     namespaces: HashMap<&'a str, (NodeId, &'a Object)>,
     /// By namespace, the releases for which Helm creates it.
@@ -30,7 +30,7 @@ pub struct Catalog<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Supplier<'a> {
+pub struct KindSupplier<'a> {
     pub release: NodeId,
     pub supply: Supply<'a>,
 }
@@ -41,11 +41,22 @@ pub enum Supply<'a> {
     RunTime(&'a Api),
 }
 
-impl<'a> Supplier<'a> {
+impl<'a> KindSupplier<'a> {
     pub fn crd(&self) -> Option<(&'a Object, &'a Crd)> {
         match self.supply {
             Supply::Crd(object, crd) => Some((object, crd)),
             Supply::RunTime(_) => None,
+        }
+    }
+
+    /// The kind, at any one of its versions.
+    pub fn api(&self) -> Api {
+        match self.supply {
+            Supply::Crd(_, crd) => {
+                let version = crd.served.first().cloned().unwrap_or_default();
+                Api { group: crd.group.clone(), version, kind: crd.kind.clone() }
+            }
+            Supply::RunTime(api) => api.clone(),
         }
     }
 
@@ -77,7 +88,8 @@ impl<'a> Catalog<'a> {
             catalog.add(position, release);
         }
         for (kind, suppliers) in &mut catalog.kinds {
-            let is_managed = |it: &Supplier| releases[it.release].declared.crds == CrdMode::Managed;
+            let is_managed =
+                |it: &KindSupplier| releases[it.release].declared.crds == CrdMode::Managed;
             // A chart's own copy is likelier to be the original than a subchart's.
             suppliers.sort_by_key(|it| {
                 let depth = it.crd().map(|(crd, _)| crd.source.matches("/charts/").count());
@@ -101,7 +113,7 @@ impl<'a> Catalog<'a> {
         let objects = release.facts.objects.iter();
         let objects: Vec<_> = objects.filter(|it| !self.yields_to_cluster(release, it)).collect();
         let mut supply = |kind, supply| {
-            self.kinds.entry(kind).or_default().push(Supplier { release: position, supply });
+            self.kinds.entry(kind).or_default().push(KindSupplier { release: position, supply });
         };
         for api in &release.declared.provides {
             supply((&api.group, &api.kind), Supply::RunTime(api));
@@ -139,8 +151,8 @@ impl<'a> Catalog<'a> {
         self.keys.contains(&key.to_lowercase()) || self.names.contains(&(namespace, name))
     }
 
-    pub fn suppliers<'b>(&'b self, api: &'b Api) -> &'b [Supplier<'b>] {
-        let kinds: &BTreeMap<(&str, &str), Vec<Supplier>> = &self.kinds;
+    pub fn suppliers<'b>(&'b self, api: &'b Api) -> &'b [KindSupplier<'b>] {
+        let kinds: &BTreeMap<(&str, &str), Vec<KindSupplier>> = &self.kinds;
         kinds.get(&(api.group.as_str(), api.kind.as_str())).map_or(&[], Vec::as_slice)
     }
 
@@ -179,12 +191,7 @@ impl<'a> Catalog<'a> {
 
     /// The plural by which webhooks know the kind; a guess where no CRD is at hand.
     pub fn resource(&self, api: &Api) -> String {
-        let builtin = || kube::lookup(&api.group, &api.kind).map(|kind| kind.resource.into());
-        let guess = || match api.kind.to_lowercase() {
-            kind if kind.ends_with('s') => format!("{kind}es"),
-            kind => kind.strip_suffix('y').map_or(format!("{kind}s"), |stem| format!("{stem}ies")),
-        };
-        self.crd_of(api).map(|crd| crd.plural.clone()).or_else(builtin).unwrap_or_else(guess)
+        self.crd_of(api).map_or_else(|| kube::likely_resource(api), |crd| crd.plural.clone())
     }
 
     /// With the namespace that the object lands in.

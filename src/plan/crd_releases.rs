@@ -33,14 +33,15 @@ pub fn add_managed(graph: &mut Graph, catalog: &Catalog) {
     }
 }
 
-/// Has `owner`'s CRD installed before `owner`, and returns the node that does it.
-pub fn prime(graph: &mut Graph, catalog: &Catalog, owner: NodeId, crd: &str) -> NodeId {
-    if let Some(node) = managing(graph, catalog, crd) {
+/// Has `owner`'s CRD installed before `owner`, and returns the node that does it. With no CRD,
+/// that node only creates the namespace.
+pub fn prime(graph: &mut Graph, catalog: &Catalog, owner: NodeId, crd: Option<&str>) -> NodeId {
+    if let Some(node) = crd.and_then(|crd| managing(graph, catalog, crd)) {
         return node;
     }
     let first = graph.nodes[owner].crd_releases.first().copied();
     let node = first.unwrap_or_else(|| add(graph, catalog, owner));
-    graph.nodes[node].crd_release.get_or_insert_default().primed.insert(crd.into());
+    graph.nodes[node].crd_release.get_or_insert_default().primed.extend(crd.map(Into::into));
     graph.add(owner, node, Reason::Primer);
     node
 }

@@ -1,40 +1,144 @@
-//! Breaks cycles by priming CRDs.
+//! Adds edges by their strength, and resolves the cycles that they close.
+
+use std::collections::{HashMap, VecDeque};
+
+use tierup_lang::Role;
 
 use super::catalog::Catalog;
 use super::crd_releases;
-use super::edge::Reason;
+use super::edge::{Cause, Edge, Reason, Strength};
 use super::graph::{CycleSearch, Graph};
 use super::output::NodeId;
+use super::priming::{self, Loss};
 use super::problem::CycleEdge;
-use super::rules::webhooks;
+use crate::facts::Resource;
 
-/// What is given up by installing a user of some CRDs before the release that brings them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Loss {
-    Nothing,
-    /// A webhook that is allowed to be down does not see the objects.
-    OptionalCheck,
-}
-
+/// Breaks each cycle of releases that cannot start before one another, by priming CRDs.
 pub fn break_all(graph: &mut Graph, catalog: &Catalog) -> Result<(), Vec<CycleEdge>> {
     let mut search = CycleSearch::default();
     while let Some(cycle) = search.next(graph) {
         let next = cycle.iter().cycle().skip(1);
         let edges: Vec<_> = cycle.iter().copied().zip(next.copied()).collect();
         let cost = |&(user, owner): &(NodeId, NodeId)| {
-            let needs_new_release = graph.nodes[owner].crd_releases.is_empty();
-            Some((loss(graph, catalog, user, owner)?, needs_new_release, owner, user))
+            let loss = priming::loss(graph, catalog, user, owner)
+                .filter(|it| *it <= Loss::OptionalCheck)?;
+            Some((loss, graph.nodes[owner].crd_releases.is_empty(), owner, user))
         };
         let Some((_, _, owner, user)) = edges.iter().filter_map(cost).min() else {
             return Err(edges.iter().map(|edge| describe(graph, catalog, *edge)).collect());
         };
-        for reason in graph.remove(user, owner) {
-            let Some(crd) = crd_behind(&reason) else { continue };
-            let primer = crd_releases::prime(graph, catalog, owner, crd);
-            graph.add(user, primer, reason);
-        }
+        priming::replace_edge(graph, catalog, user, owner);
     }
     Ok(())
+}
+
+/// Adds an edge to what a release needs in order to become ready. A cycle of such edges stays, and
+/// its releases install side by side. One that has any other edge is broken by priming CRDs, or else
+/// is returned.
+pub fn add_wait(graph: &mut Graph, catalog: &Catalog, edge: &Edge) -> Result<(), Vec<CycleEdge>> {
+    let &Edge { user, provider, .. } = edge;
+    if graph.reaches(provider, user) && !graph.reaches(user, provider) {
+        // A webhook is passed by only where the alternative is no install at all.
+        let is_vital = edge.strength == Strength::Ready
+            || edge.reason == Reason::WaitsFor(Resource::Role(Role::Network));
+        let most = if is_vital { Loss::RequiredCheck } else { Loss::NamespaceOwner };
+        let loss = |graph: &Graph, from, to| {
+            priming::loss(graph, catalog, from, to).filter(|it| *it <= most)
+        };
+        refuse_blocked_path(graph, catalog, edge, |from, to| loss(graph, from, to).is_some())?;
+        while let Some((.., to, from)) = blocking_edges(graph, provider, user)
+            .filter_map(|(from, to)| {
+                let needs_new_release = graph.nodes[to].crd_releases.is_empty();
+                Some((loss(graph, from, to)?, from != provider, needs_new_release, to, from))
+            })
+            .min()
+        {
+            priming::replace_edge(graph, catalog, from, to);
+        }
+        // A `NAME-crds` release has needs of its own, such as its namespace.
+        refuse_blocked_path(graph, catalog, edge, |_, _| false)?;
+    }
+    graph.add(user, provider, edge.reason.clone());
+    Ok(())
+}
+
+/// Adds the edge unless it closes a cycle. A watcher of CRDs then follows those CRDs alone.
+pub fn add_preference(
+    graph: &mut Graph,
+    catalog: &Catalog,
+    Edge { user, provider, reason, .. }: Edge,
+) {
+    // An edge that has a better reason already is not given this one too.
+    let mut present = graph.nodes[user].needs.get(&provider).into_iter().flatten();
+    if reason.cause() != Cause::Crd && present.any(|other| other.cause() != reason.cause()) {
+        return;
+    }
+    let namespace = catalog.namespace(&catalog.releases[provider].declared.namespace);
+    let can_prime = || {
+        priming::loss_of(catalog, user, provider, &reason).is_some()
+            && namespace.is_none_or(|(renderer, _)| !graph.reaches(renderer, user))
+    };
+    let provider = match reason {
+        Reason::Watches { .. } if graph.reaches(provider, user) && can_prime() => {
+            crd_releases::prime(graph, catalog, provider, reason.crd())
+        }
+        _ => provider,
+    };
+    graph.add_unless_cyclic(user, provider, reason);
+}
+
+/// The edges on the ways from `start` to `end` whose user cannot start before their provider is done.
+fn blocking_edges(
+    graph: &Graph,
+    start: NodeId,
+    end: NodeId,
+) -> impl Iterator<Item = (NodeId, NodeId)> {
+    let on_way = graph.closure([start]).into_ones().filter(move |node| graph.reaches(*node, end));
+    on_way.flat_map(move |from| {
+        let needs = graph.nodes[from].needs.iter();
+        let blocking = needs.filter(move |(to, why)| {
+            graph.reaches(**to, end) && why.iter().any(Reason::blocks_start)
+        });
+        blocking.map(move |(to, _)| (from, *to))
+    })
+}
+
+/// Fails with the shortest cycle that `edge` would close and that has a blocking edge, once those
+/// that `can_prime` are primed.
+fn refuse_blocked_path(
+    graph: &Graph,
+    catalog: &Catalog,
+    edge: &Edge,
+    can_prime: impl Fn(NodeId, NodeId) -> bool,
+) -> Result<(), Vec<CycleEdge>> {
+    // A node, and whether the way to it has a blocking edge.
+    let (start, goal) = ((edge.provider, false), (edge.user, true));
+    let (mut came_from, mut pending) = (HashMap::from([(start, start)]), VecDeque::from([start]));
+    while let Some(step @ (from, is_blocked)) = pending.pop_front() {
+        for (&to, reasons) in
+            graph.nodes[from].needs.iter().filter(|(to, _)| graph.reaches(**to, edge.user))
+        {
+            let blocks = reasons.iter().any(Reason::blocks_start) && !can_prime(from, to);
+            let next = (to, is_blocked || blocks);
+            if (blocks || !reasons.iter().all(Reason::blocks_start))
+                && !came_from.contains_key(&next)
+            {
+                came_from.insert(next, step);
+                pending.push_back(next);
+            }
+        }
+    }
+    if !came_from.contains_key(&goal) {
+        return Ok(());
+    }
+    let steps = std::iter::successors(Some(goal), |step| (*step != start).then(|| came_from[step]));
+    let path = Vec::from_iter(steps.map(|(node, _)| node));
+    let way = path.windows(2).rev().map(|pair| describe(graph, catalog, (pair[1], pair[0])));
+    let closing = CycleEdge {
+        reasons: [edge.reason.clone()].into(),
+        ..describe(graph, catalog, (edge.user, edge.provider))
+    };
+    Err([closing].into_iter().chain(way).collect())
 }
 
 fn describe(graph: &Graph, catalog: &Catalog, (user, provider): (NodeId, NodeId)) -> CycleEdge {
@@ -43,37 +147,6 @@ fn describe(graph: &Graph, catalog: &Catalog, (user, provider): (NodeId, NodeId)
         release: catalog.releases[node.owner].declared.clone(),
         user: node.key.clone(),
         provider: graph.nodes[provider].key.clone(),
-        reasons: node.needs[&provider].clone(),
+        reasons: node.needs.get(&provider).cloned().unwrap_or_default(),
     }
-}
-
-fn crd_behind(reason: &Reason) -> Option<&str> {
-    match reason {
-        Reason::Uses { crd, .. } | Reason::Observes { crd, .. } => crd.as_deref(),
-        _ => None,
-    }
-}
-
-/// `None` where priming cannot stand in for the edge.
-fn loss(graph: &Graph, catalog: &Catalog, user: NodeId, owner: NodeId) -> Option<Loss> {
-    if graph.nodes[user].crd_release.is_some() || graph.nodes[owner].crd_release.is_some() {
-        return None;
-    }
-    let (theirs, mut loss) = (catalog.releases[owner].facts, Loss::Nothing);
-    for reason in &graph.nodes[user].needs[&owner] {
-        let name = crd_behind(reason)?;
-        // A CRD that is a hook may be deleted and made again, and the user's objects with it.
-        let (_, crd) = theirs.crds().find(|(it, _)| it.name == name && it.hook.is_none())?;
-        let objects = catalog.releases[user].facts.objects.iter();
-        for object in objects.filter(|object| object.is(&crd.group, &crd.kind)) {
-            if crd.has_conversion_webhook && crd.stored.as_ref() != Some(&object.api.version) {
-                return None;
-            }
-            let request = webhooks::AdmissionRequest::of(catalog, user, object);
-            for webhook in theirs.webhooks().filter(|webhook| request.meets(webhook)) {
-                loss = (!webhook.fail_closed).then_some(Loss::OptionalCheck)?;
-            }
-        }
-    }
-    Some(loss)
 }

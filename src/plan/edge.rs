@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tierup_lang::Api;
+use tierup_lang::{Api, Role};
 
 use super::output::NodeId;
-use crate::facts::Class;
+use crate::facts::{Class, Resource};
 use crate::text::first_few;
 
 /// `user` follows `provider`.
@@ -14,18 +14,25 @@ pub struct Edge {
     pub user: NodeId,
     pub provider: NodeId,
     pub reason: Reason,
+    pub strength: Strength,
 }
 
-/// What happens to an edge that closes a cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What happens to an edge that closes a cycle. The weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Strength {
     /// It gives way.
     Preferred,
-    /// The cycle is broken by priming CRDs, or is an error.
-    Required,
+    /// As `Ready`, but where that would be an error it gives way with a warning.
+    Likely,
+    /// The user cannot become ready without it. Releases that only need each other so go side by
+    /// side; any other cycle is broken by priming CRDs, or is an error.
+    Ready,
+    /// The user cannot start without it. The cycle is broken by priming CRDs, or is an error.
+    Start,
 }
 
-/// Why an edge exists. It names kinds and never objects, whose names may be random.
+/// Why an edge exists. It names an object only if another release has that name too, since a name
+/// may be random.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     /// `crd` is the CRD's name; `None` where the kind is in `provides`.
@@ -42,8 +49,22 @@ pub enum Reason {
     RenderedNamespace(String),
     HomeNamespace(String),
     Class(Class, String),
+    WaitsFor(Resource),
+    /// A mutating webhook changes these objects of the user, in the plural.
+    Mutated(&'static str),
+    /// The webhook of the operator of this kind checks the user's objects.
+    Admitted(String),
+    /// The user's webhook is answered by a Service of the provider.
+    WebhookServer,
+    /// The user names this Service.
+    Calls(String),
+    Watches {
+        api: Api,
+        crd: Option<String>,
+    },
     Needs,
     After,
+    Before,
     Webhook(String),
     /// Both run a hook of this kind under one name.
     SharedHook(String),
@@ -60,6 +81,10 @@ pub enum Cause {
     ManagedCrds,
     Namespace,
     Class,
+    Readiness,
+    Admission,
+    Service,
+    Rbac,
     Declared,
     Webhook,
     Hook,
@@ -83,10 +108,34 @@ impl Reason {
             Self::Managed => Cause::ManagedCrds,
             Self::RenderedNamespace(_) | Self::HomeNamespace(_) => Cause::Namespace,
             Self::Class(..) => Cause::Class,
-            Self::Needs | Self::After => Cause::Declared,
+            Self::WaitsFor(resource) if resource.is_a("StorageClass") => Cause::Class,
+            Self::WaitsFor(_) => Cause::Readiness,
+            Self::Mutated(_) | Self::Admitted(_) | Self::WebhookServer => Cause::Admission,
+            Self::Calls(_) => Cause::Service,
+            Self::Watches { .. } => Cause::Rbac,
+            Self::Needs | Self::After | Self::Before => Cause::Declared,
             Self::Webhook(_) => Cause::Webhook,
             Self::SharedHook(_) => Cause::Hook,
             Self::Serial => Cause::Serial,
+        }
+    }
+
+    /// Whether the provider must be done before the user starts, rather than before it is ready.
+    pub fn blocks_start(&self) -> bool {
+        !matches!(self, Self::WaitsFor(_))
+    }
+
+    pub fn is_inferred(&self) -> bool {
+        !matches!(self.cause(), Cause::Declared | Cause::Serial)
+    }
+
+    /// The CRD that is all the user needs for this reason.
+    pub fn crd(&self) -> Option<&str> {
+        match self {
+            Self::Uses { crd, .. } | Self::Observes { crd, .. } | Self::Watches { crd, .. } => {
+                crd.as_deref()
+            }
+            _ => None,
         }
     }
 
@@ -106,6 +155,16 @@ impl Reason {
             Self::RenderedNamespace(name) => ("uses Namespace", name.clone(), none()),
             Self::HomeNamespace(name) => ("puts objects in namespace", name.clone(), none()),
             Self::Class(class, name) => ("uses", format!("{} {name}", class.names().1), none()),
+            Self::WaitsFor(class) if class.is_a("StorageClass") => ("uses", name_of(class), none()),
+            Self::WaitsFor(resource) => ("waits for", name_of(resource), none()),
+            Self::Mutated(objects) => ("that release mutates its", objects.to_string(), none()),
+            Self::Admitted(kind) => ("that release admits its", kind.clone(), none()),
+            Self::WebhookServer => ("that release answers for its webhook", none(), none()),
+            Self::Calls(service) => ("names Service", service.clone(), none()),
+            Self::Watches { api, .. } => {
+                ("may watch", api.kind.clone(), format!("({})", api.group))
+            }
+            Self::Before => ("declared in that release's before", none(), none()),
             Self::Needs => ("declared in needs", none(), none()),
             Self::After => ("declared in after", none(), none()),
             Self::Webhook(kind) => {
@@ -114,6 +173,19 @@ impl Reason {
             Self::SharedHook(kind) => ("shares a hook's", kind.clone(), none()),
             Self::Serial => ("the bundle is serial", none(), none()),
         }
+    }
+}
+
+/// Such as `Secret db`.
+pub fn name_of(resource: &Resource) -> String {
+    match resource {
+        Resource::Object(object) => format!("{} {}", object.kind, object.name),
+        Resource::Consumer(claim) => format!("a pod that mounts claim {claim}"),
+        Resource::Operator(group) => format!("the operator of {group}"),
+        Resource::Driver(name) => format!("storage driver {name}"),
+        Resource::Role(Role::Network) => "the pod network".into(),
+        Resource::Role(Role::LoadBalancer) => "a load balancer".into(),
+        Resource::Role(Role::DefaultStorage) => "the default StorageClass".into(),
     }
 }
 

@@ -3,15 +3,19 @@
 mod reachability;
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use super::edge::Reason;
 use super::input::ReleaseFacts;
 use super::output::{CrdRelease, NodeId};
-use reachability::{NodeSet, Reachability};
+use reachability::NodeSet;
+pub use reachability::Reachability;
 
 pub struct Graph {
     pub nodes: Vec<Node>,
+    /// Each user and provider between which the recipe wants no edge inferred.
+    dropped: HashSet<(NodeId, NodeId)>,
     /// Worked out when it is first asked for.
     reachability: OnceCell<Reachability>,
 }
@@ -26,13 +30,27 @@ pub struct Node {
     pub crd_releases: Vec<NodeId>,
     /// Changed only through the graph's methods.
     pub needs: BTreeMap<NodeId, BTreeSet<Reason>>,
+    /// The nodes that install side by side, itself among them. Empty where it is alone.
+    pub peers: Arc<[NodeId]>,
+    /// Its edges to those, which order nothing.
+    pub beside: BTreeMap<NodeId, BTreeSet<Reason>>,
     pub uses_bundle_kinds: bool,
 }
 
 impl Node {
     pub fn new(key: String, name: String, owner: NodeId, crd_release: Option<CrdRelease>) -> Self {
-        let (crd_releases, needs) = (Vec::new(), BTreeMap::new());
-        Self { key, name, owner, crd_release, crd_releases, needs, uses_bundle_kinds: false }
+        let (crd_releases, needs, peers, beside) = Default::default();
+        Self {
+            key,
+            name,
+            owner,
+            crd_release,
+            crd_releases,
+            needs,
+            peers,
+            beside,
+            uses_bundle_kinds: false,
+        }
     }
 }
 
@@ -41,13 +59,25 @@ impl Graph {
         let node = |(position, ReleaseFacts { declared, .. }): (NodeId, &ReleaseFacts)| {
             Node::new(declared.key.clone(), declared.name.clone(), position, None)
         };
+        let position = |key: &str| releases.binary_search_by_key(&key, |it| &it.declared.key).ok();
+        let dropped = releases.iter().enumerate().flat_map(|(user, release)| {
+            release.declared.not_after.iter().filter_map(move |key| Some((user, position(key)?)))
+        });
         Self {
+            dropped: dropped.collect(),
             nodes: releases.iter().enumerate().map(node).collect(),
             reachability: OnceCell::new(),
         }
     }
 
+    pub fn is_dropped(&self, from: NodeId, to: NodeId) -> bool {
+        self.dropped.contains(&(from, to))
+    }
+
     pub fn add(&mut self, from: NodeId, to: NodeId, reason: Reason) {
+        if self.is_dropped(from, to) && reason.is_inferred() {
+            return;
+        }
         self.nodes[from].needs.entry(to).or_default().insert(reason);
         if let Some(reachability) = self.reachability.get_mut() {
             reachability.add_edge(from, to);
@@ -55,7 +85,7 @@ impl Graph {
     }
 
     pub fn add_unless_cyclic(&mut self, from: NodeId, to: NodeId, reason: Reason) {
-        if !self.reachability().reaches(to, from) || self.nodes[from].needs.contains_key(&to) {
+        if !self.reaches(to, from) || self.nodes[from].needs.contains_key(&to) {
             self.add(from, to, reason);
         }
     }
@@ -64,6 +94,46 @@ impl Graph {
     pub fn remove(&mut self, from: NodeId, to: NodeId) -> BTreeSet<Reason> {
         self.reachability.take();
         self.nodes[from].needs.remove(&to).unwrap_or_default()
+    }
+
+    /// Whether `from` is `to`, or needs it directly or not.
+    pub fn reaches(&self, from: NodeId, to: NodeId) -> bool {
+        self.reachability().reaches(from, to)
+    }
+
+    pub fn are_side_by_side(&self, one: NodeId, other: NodeId) -> bool {
+        self.reaches(one, other) && self.reaches(other, one)
+    }
+
+    /// Makes peers of the nodes of each cycle. No edge may be removed after this.
+    pub fn join_cycles(&mut self) {
+        for id in 0..self.nodes.len() {
+            if !self.nodes[id].peers.is_empty()
+                || !self.nodes[id].needs.keys().any(|it| self.reaches(*it, id))
+            {
+                continue;
+            }
+            let peers: Arc<[_]> =
+                self.closure([id]).ones().filter(|it| self.reaches(*it, id)).collect();
+            for &peer in peers.iter() {
+                let node = &mut self.nodes[peer];
+                let needs = std::mem::take(&mut node.needs).into_iter();
+                (node.beside, node.needs) =
+                    needs.partition(|(need, _)| peers.binary_search(need).is_ok());
+                node.peers = peers.clone();
+            }
+        }
+    }
+
+    /// The node and its peers.
+    pub fn with_peers(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let peers = &self.nodes[node].peers;
+        peers.iter().copied().chain(peers.is_empty().then_some(node))
+    }
+
+    /// What the node or a peer needs. They can start together only if all wait for all of it.
+    fn shared_needs(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        self.with_peers(node).flat_map(|peer| self.nodes[peer].needs.keys().copied())
     }
 
     /// These nodes and all that they need.
@@ -87,8 +157,8 @@ impl Graph {
         let mut unmet: HashMap<_, _> = nodes.iter().map(|node| (*node, 0)).collect();
         let mut dependents = HashMap::<NodeId, Vec<NodeId>>::new();
         for &node in nodes {
-            let needs = self.nodes[node].needs.keys().filter(|need| unmet.contains_key(need));
-            let count = needs.map(|need| dependents.entry(*need).or_default().push(node)).count();
+            let needs = self.shared_needs(node).filter(|need| unmet.contains_key(need));
+            let count = needs.map(|need| dependents.entry(need).or_default().push(node)).count();
             unmet.insert(node, count);
         }
         let first = nodes.iter().filter(|node| unmet[node] == 0);
@@ -109,8 +179,7 @@ impl Graph {
     pub fn levels(&self) -> Vec<Vec<NodeId>> {
         let (mut levels, mut depths) = (Vec::<Vec<_>>::new(), vec![0; self.nodes.len()]);
         for node in self.sorted(&Vec::from_iter(0..self.nodes.len()), |_| ()) {
-            depths[node] =
-                self.nodes[node].needs.keys().map(|need| depths[*need] + 1).max().unwrap_or(0);
+            depths[node] = self.shared_needs(node).map(|need| depths[need] + 1).max().unwrap_or(0);
             levels.resize(levels.len().max(depths[node] + 1), Vec::new());
             levels[depths[node]].push(node);
         }
@@ -160,7 +229,11 @@ mod tests {
 
     fn graph(size: usize) -> Graph {
         let node = |id: usize| Node::new(id.to_string(), id.to_string(), id, None);
-        Graph { nodes: (0..size).map(node).collect(), reachability: OnceCell::new() }
+        Graph {
+            nodes: (0..size).map(node).collect(),
+            dropped: HashSet::new(),
+            reachability: OnceCell::new(),
+        }
     }
 
     fn searched(graph: &Graph, start: usize) -> BTreeSet<usize> {

@@ -6,26 +6,34 @@ mod cycles;
 mod edge;
 mod graph;
 mod input;
+mod jobs;
 mod order;
 mod output;
+mod priming;
 mod problem;
 mod removal;
 mod rules;
+mod solve;
+mod stalls;
+mod suppliers;
 #[cfg(test)]
 mod tests;
+mod waits;
 mod wording;
 
 use std::collections::BTreeSet;
 
 use tierup_lang::BundleSettings;
 
+use crate::facts::Certainty;
 use catalog::Catalog;
-pub use edge::{Cause, Need};
+pub use edge::{Cause, Need, name_of};
 pub use input::ReleaseFacts;
 pub use order::Order;
-pub use output::{CrdRelease, NodeId, PlannedRelease};
+pub use output::{Awaited, CrdRelease, NodeId, PlannedRelease};
 pub use problem::Problem;
 use rules::Draft;
+use waits::Wait;
 
 pub struct Plan {
     /// Each sorted by key.
@@ -41,16 +49,11 @@ pub fn plan(
     only: &[String],
 ) -> Result<Plan, Vec<Problem>> {
     let catalog = Catalog::new(releases, settings);
-    let Draft { mut graph, preferences, problems, .. } = rules::apply(&catalog);
-    let (mut warnings, errors): (Vec<_>, Vec<_>) =
-        problems.into_iter().partition(Problem::is_warning);
-    if !errors.is_empty() {
-        return Err(errors);
-    }
-    cycles::break_all(&mut graph, &catalog).map_err(|cycle| vec![Problem::Cycle(cycle)])?;
-    for edge in preferences {
-        graph.add_unless_cyclic(edge.user, edge.provider, edge.reason);
-    }
+    let mut draft = rules::apply(&catalog);
+    require_no_errors(&mut draft.problems)?;
+    let doubtful = solve::solve(&mut draft).map_err(|cycle| vec![Problem::Cycle(cycle)])?;
+    require_no_errors(&mut draft.problems)?;
+    let Draft { mut graph, waits, problems: mut warnings, .. } = draft;
     let mut levels = graph.levels();
     if !only.is_empty() {
         let wanted = graph.closure(only.iter().filter_map(|key| catalog.position(key)));
@@ -71,6 +74,10 @@ pub fn plan(
             crd_release: node.crd_release.clone(),
             creates_namespace: catalog.is_created_by_helm(&owner.declared.namespace),
             uses_bundle_kinds: node.uses_bundle_kinds,
+            can_await_jobs: id == node.owner
+                && jobs::can_be_awaited(owner)
+                && !doubtful.contains(&id),
+            awaited: awaited(id, &waits, releases),
             removed_crds: if id == node.owner {
                 removed_crds(owner, &catalog)
             } else {
@@ -80,6 +87,29 @@ pub fn plan(
     };
     let levels = levels.iter().map(|level| level.iter().map(planned).collect()).collect();
     Ok(Plan { levels, order: Order::new(graph, &catalog), warnings })
+}
+
+fn require_no_errors(problems: &mut Vec<Problem>) -> Result<(), Vec<Problem>> {
+    let errors = Vec::from_iter(problems.extract_if(.., |problem| !problem.is_warning()));
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+/// `waits` are sorted by user. What Helm is unlikely to wait for counts only if the bundle supplies it.
+fn awaited(user: NodeId, waits: &[Wait], releases: &[ReleaseFacts]) -> Vec<Awaited> {
+    let own = waits[waits.partition_point(|wait| wait.user < user)..]
+        .iter()
+        .take_while(|wait| wait.user == user);
+    let counted = own.filter(|wait| wait.supplier.is_some() || wait.certainty >= Certainty::Likely);
+    let mut awaited = Vec::from_iter(counted.map(|wait| Awaited {
+        resource: wait.resource.clone(),
+        supplier: wait.supplier.map(|it| releases[it.release].declared.key.clone()),
+        waiter: wait.position,
+    }));
+    awaited.sort();
+    awaited.dedup_by(|next, first| {
+        (&next.resource, &next.supplier) == (&first.resource, &first.supplier)
+    });
+    awaited
 }
 
 fn removed_crds(release: &ReleaseFacts, catalog: &Catalog) -> BTreeSet<String> {

@@ -1,6 +1,6 @@
 //! Who needs whom, and which releases must not install at the same time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::catalog::Catalog;
 use super::edge::{Cause, Edge, Need, Reason, describe};
@@ -63,16 +63,38 @@ impl Order {
         }
     }
 
-    /// Sorted by key.
+    /// What the node follows, sorted by key. It also follows what its peers do.
     pub fn needs_of(&self, node: NodeId) -> Vec<Need> {
-        let need = |(id, reasons): (&NodeId, &BTreeSet<Reason>)| Need {
-            release: self.graph.nodes[*id].key.clone(),
+        let nodes = &self.graph.nodes;
+        let mut needs = BTreeMap::new();
+        for peer in [node].into_iter().chain(nodes[node].peers.iter().copied()) {
+            for (provider, reasons) in &nodes[peer].needs {
+                needs.entry(&nodes[*provider].key).or_insert_with(|| {
+                    let need = self.need(*provider, reasons);
+                    match peer == node {
+                        true => need,
+                        false => Need {
+                            reason: format!("for {}, which installs beside it", nodes[peer].key),
+                            ..need
+                        },
+                    }
+                });
+            }
+        }
+        needs.into_values().collect()
+    }
+
+    /// What the node needs of the releases that install side by side with it, sorted by key.
+    pub fn beside(&self, node: NodeId) -> Vec<Need> {
+        self.graph.nodes[node].beside.iter().map(|(peer, why)| self.need(*peer, why)).collect()
+    }
+
+    fn need(&self, provider: NodeId, reasons: &BTreeSet<Reason>) -> Need {
+        Need {
+            release: self.graph.nodes[provider].key.clone(),
             reason: describe(reasons),
             causes: reasons.iter().map(Reason::cause).collect(),
-        };
-        let mut needs: Vec<_> = self.graph.nodes[node].needs.iter().map(need).collect();
-        needs.sort_by(|a, b| a.release.cmp(&b.release));
-        needs
+        }
     }
 
     /// Orders the releases that share a hook, so that none deletes it while another runs it.
@@ -95,10 +117,17 @@ impl Order {
 
     /// Installs one at a time: by name and webhook owners last, as far as the other edges allow.
     fn chain(&mut self, group: &[NodeId]) {
-        let order =
-            self.graph.sorted(group, |id| (self.has_webhook[id], &self.graph.nodes[id].key));
+        let graph = &self.graph;
+        let rank =
+            |id| (graph.with_peers(id).any(|peer| self.has_webhook[peer]), &graph.nodes[id].key);
+        let mut order = graph.sorted(group, rank);
+        // Peers go as one, where the first of them stands.
+        let mut placed = BTreeSet::new();
+        order.retain(|id| placed.insert(graph.with_peers(*id).next()));
         for pair in order.windows(2) {
-            self.graph.add(pair[1], pair[0], Reason::Serial);
+            for earlier in Vec::from_iter(self.graph.with_peers(pair[0])) {
+                self.graph.add(pair[1], earlier, Reason::Serial);
+            }
         }
     }
 }

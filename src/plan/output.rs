@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::facts::Resource;
+
 /// The position of a release in the graph. One of the recipe has its position in the planner's
 /// input, and the `NAME-crds` releases follow.
 pub type NodeId = usize;
@@ -21,6 +23,19 @@ pub struct PlannedRelease {
     pub uses_bundle_kinds: bool,
     /// CRDs that leave its chart's `crds/`, because they are managed or the cluster has them.
     pub removed_crds: BTreeSet<String>,
+    /// It has Jobs, and its install would not fail for waiting until they end.
+    pub can_await_jobs: bool,
+    pub awaited: Vec<Awaited>,
+}
+
+/// Something that the install of a release waits for.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Awaited {
+    pub resource: Resource,
+    /// The key of the release that supplies it. `None` where the cluster must have it.
+    pub supplier: Option<String>,
+    /// The position, among the release's facts, of the first object that waits for it.
+    pub waiter: usize,
 }
 
 /// The CRDs, by name, of a `NAME-crds` release.

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tierup_lang::{Api, KubeVersion, Release};
+use tierup_lang::{Api, KubeVersion, ObjectName, Release};
 
 use super::edge::Reason;
 use super::input::ReleaseFacts;
-use crate::facts::Object;
+use crate::facts::{Moment, Object, Resource};
+use crate::kube::HookEvent;
 
 #[derive(Debug)]
 pub enum Problem {
@@ -40,6 +41,27 @@ pub enum Problem {
     /// The provider's copy of a CRD, and another release's.
     CopiesDiffer([Culprit; 2]),
     Cycle(Vec<CycleEdge>),
+    /// The first edge was left out, though the install probably needs it.
+    LikelyCycle(Vec<CycleEdge>),
+    /// Helm creates what an object waits for only once that wait is over.
+    Stall {
+        waiter: Culprit,
+        resource: Resource,
+        supplier: Option<Culprit>,
+        is_certain: bool,
+    },
+    /// Nothing supplies the issuer or secret store that an object names.
+    MissingObject {
+        object: Culprit,
+        name: ObjectName,
+    },
+    /// A claim is bound only once a pod mounts it, and none does.
+    ClaimWithoutConsumer(Culprit),
+    /// The object is created while the webhook of a peer, which intercepts it, may be starting.
+    WebhookRace {
+        object: Culprit,
+        owner: Arc<Release>,
+    },
     /// Others use the APIs of a release that has `wait = false`.
     ProviderDoesNotWait(Arc<Release>),
     /// A release uses a CRD that it brings as a hook.
@@ -54,6 +76,8 @@ pub struct Culprit {
     pub name: String,
     /// Its template.
     pub source: Arc<str>,
+    /// The event for which an install runs it, if it is a hook.
+    pub hook: Option<HookEvent>,
 }
 
 /// What the bundle has in place of an unknown kind.
@@ -82,13 +106,19 @@ impl Problem {
                 | Self::RendersOwnNamespace(_)
                 | Self::TwoOwners(_)
                 | Self::Cycle(_)
+                | Self::Stall { is_certain: true, .. }
         )
     }
 }
 
 impl Culprit {
-    pub fn new(release: &ReleaseFacts, Object { api, name, source, .. }: &Object) -> Self {
-        let release = release.declared.clone();
-        Self { release, api: api.clone(), name: name.clone(), source: source.clone() }
+    pub fn new(release: &ReleaseFacts, object: &Object) -> Self {
+        let hook = match object.moment() {
+            Some(Moment::PreInstall(..)) => Some(HookEvent::PreInstall),
+            Some(Moment::PostInstall(..)) => Some(HookEvent::PostInstall),
+            _ => None,
+        };
+        let (release, Object { api, name, source, .. }) = (release.declared.clone(), object);
+        Self { release, api: api.clone(), name: name.clone(), source: source.clone(), hook }
     }
 }

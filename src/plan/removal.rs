@@ -31,13 +31,19 @@ pub fn add_former_edges(graph: &mut Graph, catalog: &Catalog, nodes: &[NodeId]) 
     };
     let releases: Vec<_> = uninstalled.iter().map(as_installed).collect();
     // Its problems are left out: what would stop an install is no reason to stop an uninstall.
-    let former = rules::apply(&Catalog::new(&releases, catalog.settings)).graph;
-    for (user, node) in uninstalled.iter().zip(&former.nodes) {
-        for (needed, reasons) in &node.needs {
-            // A position past the end is a `NAME-crds` release's, which is not uninstalled.
-            for (needed, reason) in uninstalled.get(*needed).into_iter().cycle().zip(reasons) {
-                graph.add_unless_cyclic(*user, *needed, reason.clone());
-            }
+    let catalog = Catalog::new(&releases, catalog.settings);
+    let former = rules::apply(&catalog);
+    let first = former.graph.nodes.iter().enumerate().flat_map(|(user, node)| {
+        node.needs
+            .iter()
+            .flat_map(move |(provider, why)| why.iter().map(move |it| (user, *provider, it)))
+    });
+    let waits = former.edges.iter().filter(|edge| !edge.reason.blocks_start());
+    for (user, provider, reason) in first.chain(waits.map(|it| (it.user, it.provider, &it.reason)))
+    {
+        // A position past the end is a `NAME-crds` release's, which is not uninstalled.
+        if let (Some(user), Some(provider)) = (uninstalled.get(user), uninstalled.get(provider)) {
+            graph.add_unless_cyclic(*user, *provider, reason.clone());
         }
     }
 }

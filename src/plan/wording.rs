@@ -1,10 +1,11 @@
 //! The words of the planner's errors and warnings.
 
-use tierup_lang::{Diagnostic, KubeVersion};
+use tierup_lang::{Diagnostic, KubeVersion, syntax};
 
-use super::edge::{Cause, describe};
+use super::edge::{Cause, Reason, describe, name_of};
 use super::problem::{Culprit, CycleEdge, NearMiss, Problem};
-use crate::kube::NEWEST_KNOWN;
+use crate::facts::Resource;
+use crate::kube::{HookEvent, NEWEST_KNOWN};
 use crate::text::first_few;
 
 impl Problem {
@@ -36,7 +37,24 @@ impl Problem {
                 .help("switch it off through the chart's values, or adopt it with `helmfile.takeOwnership = true`")
                 .help(format!("if `{}` is what installed it, take it out of `cluster_apis`", object.release.key)),
             Self::CopiesDiffer(copies) => copies_differ(copies),
-            Self::Cycle(edges) => cycle(edges),
+            Self::Cycle(edges) => cycle("these releases form a cycle", edges),
+            Self::LikelyCycle(edges) => cycle("these releases may wait for each other", edges)
+                .note(format!("`{}` is installed first, which works only if it becomes ready without that", edges[0].user)),
+            Self::Stall { waiter, resource, supplier, is_certain } => stall(waiter, resource, supplier.as_ref(), *is_certain),
+            Self::MissingObject { object, name } => object
+                .says(format!("names the {} `{}`, which no release renders", name.kind, name.name))
+                .note(format!("{} in {} cannot become ready without it", object.title(), object.source))
+                .help("add it, such as in a `manifests` release, or correct the name")
+                .help(format!("or, if the cluster has it, write `bundle {{ cluster_objects = [\"{name}\"] }}`")),
+            Self::ClaimWithoutConsumer(claim) => claim
+                .says(format!("waits for the claim `{}`, which no pod of the bundle mounts", claim.name))
+                .note("its StorageClass has `WaitForFirstConsumer`, and Helm waits until a claim is bound")
+                .help("set `wait = false` on this release"),
+            Self::WebhookRace { object, owner } => object
+                .says(format!("may meet the webhook of `{}` before that is ready", owner.key))
+                .label(&owner.span, "they need each other, and so install side by side")
+                .note(format!("the webhook intercepts {} in {}", object.title(), object.source))
+                .help("move that object to a release of its own"),
             Self::ProviderDoesNotWait(release) => {
                 Diagnostic::error(format!("others use the APIs of `{}`, which has `wait = false`", release.key))
                     .at(&release.span)
@@ -50,6 +68,12 @@ impl Problem {
 }
 
 impl Culprit {
+    /// Such as ``the pre-install Job `migrate` ``.
+    fn title(&self) -> String {
+        let hook = self.hook.map(|event| format!("{event} ")).unwrap_or_default();
+        format!("the {hook}{} `{}`", self.api.kind, self.name)
+    }
+
     /// A sentence about its release.
     fn says(&self, predicate: String) -> Diagnostic {
         Diagnostic::error(format!("release `{}` {predicate}", self.release.key))
@@ -118,10 +142,60 @@ fn copies_differ([original, copy]: &[Culprit; 2]) -> Diagnostic {
     .help(format!("with `crds = \"managed\"` on `{provider}`, only its copy is installed"))
 }
 
-fn cycle(edges: &[CycleEdge]) -> Diagnostic {
+fn stall(
+    waiter: &Culprit,
+    resource: &Resource,
+    supplier: Option<&Culprit>,
+    is_certain: bool,
+) -> Diagnostic {
+    let verb = if is_certain { "cannot" } else { "may not" };
+    let mut error = waiter.says(format!(
+        "{verb} become ready: {} waits for {}",
+        waiter.title(),
+        name_of(resource)
+    ));
+    let source = supplier
+        .map_or("the pods that supply it".into(), |it| format!("{} in {}", it.title(), it.source));
+    error = error.note(format!("Helm creates {source} only once that wait is over"));
+    if let Some(other) = supplier.map(|it| &it.release).filter(|it| it.key != waiter.release.key) {
+        error = error.label(&other.span, "they need each other, and so install side by side");
+    }
+    let annotate = |object: &Culprit, annotations: &str| {
+        let (kind, name, key) =
+            (&object.api.kind, syntax::inline(&object.name.as_str().into()), &object.release.key);
+        format!(
+            "add `patches = [{{ kind = \"{kind}\", name = {name}, merge.metadata.annotations{annotations} }}]` to `{key}`"
+        )
+    };
+    match (waiter.hook, supplier) {
+        (Some(_), Some(supplier)) if waiter.hook == supplier.hook => error.help(format!(
+            "have that run first: {}",
+            annotate(supplier, ".\"helm.sh/hook-weight\" = \"-1000\"")
+        )),
+        (Some(HookEvent::PreInstall), _) => error
+            .help(format!(
+                "run the hook later: {}",
+                annotate(waiter, ".\"helm.sh/hook\" = \"post-install,pre-upgrade\"")
+            ))
+            .help("or move what it waits for to a release of its own"),
+        (_, supplier) => {
+            let earlier = supplier.map(|it| {
+                format!(
+                    "or run that hook first: {}",
+                    annotate(it, ".\"helm.sh/hook\" = \"pre-install\"")
+                )
+            });
+            earlier.into_iter().fold(
+                error.help(format!("set `wait = false` on `{}`", waiter.release.key)),
+                Diagnostic::help,
+            )
+        }
+    }
+}
+
+fn cycle(title: &str, edges: &[CycleEdge]) -> Diagnostic {
     let path = Vec::from_iter(edges.iter().chain(edges.first()).map(|edge| &*edge.user));
-    let mut error =
-        Diagnostic::error(format!("these releases form a cycle: {}", path.join(" -> ")));
+    let mut error = Diagnostic::error(format!("{title}: {}", path.join(" -> ")));
     for CycleEdge { release, user, provider, reasons } in edges {
         let declared =
             release.needs.iter().chain(&release.after).find(|name| name.value == *provider);
@@ -133,7 +207,15 @@ fn cycle(edges: &[CycleEdge]) -> Diagnostic {
             "no CRD here can be primed: a webhook guards it, it is a hook, or an operator registers it",
         );
     }
-    error.help(
+    error = error.help(
         "remove one of these reasons, or move the objects behind it to a release of their own",
-    )
+    );
+    match edges.iter().find(|edge| !edge.reasons.iter().any(Reason::blocks_start)) {
+        Some(CycleEdge { user, provider, .. }) => error
+            .help(format!("or set `wait = false` on `{user}`, if it is no hook that waits"))
+            .help(format!(
+                "or, if `{user}` does without that, give it `not_after = [\"{provider}\"]`"
+            )),
+        None => error,
+    }
 }

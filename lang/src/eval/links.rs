@@ -30,7 +30,7 @@ pub(super) struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    /// Checks `needs`, and narrows `after` to the releases that are present.
+    /// Checks `needs`, and narrows `after` and its like to the releases that are present.
     pub fn link(&mut self, present: &Presence, own: &Expansion, eval: &mut Evaluator) -> Releases {
         let mut releases = present.releases.clone();
         let is_present = |name: &Spanned<String>| present.releases.contains_key(&name.value);
@@ -53,27 +53,43 @@ impl Linker<'_> {
                     eval.errors.push(error.help(help));
                 }
             }
-            let mut after = Vec::new();
-            for name in &release.after {
-                let is_builtin = self.recipe.is_builtin(&name.span);
-                if is_present(name) {
-                    after.push(name.clone());
-                } else if !is_builtin {
-                    self.check_declared(name, &name.span, own, eval);
-                }
-                // A built-in cannot know the names under which other built-ins are released.
-                let instances = present.instances.get(name.as_str()).filter(|_| is_builtin);
-                for key in instances.into_iter().flatten() {
-                    after.push(Spanned { value: key.to_string(), span: name.span.clone() });
-                }
-            }
-            after.retain(|name| name.value != release.key);
-            let after = fields::sorted(after);
-            if after.iter().map(|name| &name.value).ne(release.after.iter().map(|old| &old.value)) {
-                Arc::make_mut(release).after = after;
+            let lists = [&release.after, &release.before, &release.not_after];
+            let narrowed = lists.map(|names| self.narrow(&release.key, names, present, own, eval));
+            let values =
+                |names: &[Spanned<String>]| Vec::from_iter(names.iter().map(|it| it.value.clone()));
+            if narrowed.iter().zip(lists).any(|(new, old)| values(new) != values(old)) {
+                let release = Arc::make_mut(release);
+                [release.after, release.before, release.not_after] = narrowed;
             }
         }
         releases
+    }
+
+    /// Those of the names in a list of the release `key` that are present.
+    fn narrow(
+        &mut self,
+        key: &str,
+        names: &[Spanned<String>],
+        present: &Presence,
+        own: &Expansion,
+        eval: &mut Evaluator,
+    ) -> Vec<Spanned<String>> {
+        let mut narrowed = Vec::new();
+        for name in names {
+            let is_builtin = self.recipe.is_builtin(&name.span);
+            if present.releases.contains_key(&name.value) {
+                narrowed.push(name.clone());
+            } else if !is_builtin {
+                self.check_declared(name, &name.span, own, eval);
+            }
+            // A built-in cannot know the names under which other built-ins are released.
+            let instances = present.instances.get(name.as_str()).filter(|_| is_builtin);
+            for key in instances.into_iter().flatten() {
+                narrowed.push(Spanned { value: key.to_string(), span: name.span.clone() });
+            }
+        }
+        narrowed.retain(|name| name.value != key);
+        fields::sorted(narrowed)
     }
 
     /// Checks the names after `amend`, `drop` and `from` in `statements`.

@@ -14,6 +14,7 @@ pub(crate) fn bundle(map: &Datum, errors: &mut ErrorLog) -> BundleSettings {
     BundleSettings {
         kubernetes: fields.read("kubernetes", parsed).unwrap_or(KubeVersion::DEFAULT),
         cluster_apis: fields.set("cluster_apis"),
+        cluster_objects: fields.set("cluster_objects"),
         data_kinds: fields.set("data_kinds"),
         charts: fields
             .choice("charts", &[("vendored", Vendored), ("linked", Linked), ("unread", Unread)]),

@@ -17,28 +17,50 @@ use crate::{Result, Spanned, Value};
 
 pub(crate) const RELEASE_FIELDS: &[&str] = &[
     "after",
+    "before",
     "chart",
     "crds",
     "git",
     "helmfile",
+    "makes",
     "manifests",
     "name",
     "namespace",
     "needs",
+    "not_after",
     "patches",
     "provides",
     "repo",
     "rev",
+    "roles",
     "self_ref_crds",
     "timeout",
     "values",
     "version",
     "wait",
 ];
-pub(crate) const BUNDLE_FIELDS: &[&str] =
-    &["charts", "cluster_apis", "data_kinds", "kube_context", "kubernetes", "layout", "serial"];
+pub(crate) const BUNDLE_FIELDS: &[&str] = &[
+    "charts",
+    "cluster_apis",
+    "cluster_objects",
+    "data_kinds",
+    "kube_context",
+    "kubernetes",
+    "layout",
+    "serial",
+];
 pub(crate) const MAP_FIELDS: &[&str] = &["helmfile", "values"];
-const ADDITIVE_FIELDS: &[&str] = &["after", "manifests", "needs", "patches", "provides"];
+const ADDITIVE_FIELDS: &[&str] = &[
+    "after",
+    "before",
+    "makes",
+    "manifests",
+    "needs",
+    "not_after",
+    "patches",
+    "provides",
+    "roles",
+];
 
 /// For a release's own lists, `=` means `+=`.
 pub(crate) fn adding_up(mut edit: Edit) -> Result<Edit> {

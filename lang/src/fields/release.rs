@@ -1,10 +1,10 @@
 //! The fields of a release.
 
-use super::{FieldReader, flag, helmfile, names, patch, sorted, text};
+use super::{FieldReader, choose, flag, helmfile, names, patch, sorted, text};
 use crate::eval::{Datum, ErrorLog, check_part};
 use crate::{
-    ChartSource, CrdMode, FieldSources, Map, Origins, Recipe, Release, Result, SourceSet, Span,
-    Spanned, Value,
+    ChartSource, CrdMode, FieldSources, Map, Origins, Recipe, Release, Result, Role, SourceSet,
+    Span, Spanned, Value,
 };
 
 /// The merged fields of one release, before they are checked.
@@ -50,6 +50,10 @@ impl Block<'_> {
             values: values.unwrap_or_else(|| Map::new().into()),
             needs: sorted(fields.each("needs", located_text)),
             after: sorted(fields.each("after", located_text)),
+            before: sorted(fields.each("before", located_text)),
+            not_after: sorted(fields.each("not_after", located_text)),
+            roles: roles(fields),
+            makes: fields.set("makes"),
             provides: fields.set("provides"),
             patches: patches.into_iter().flatten().collect(),
             crds: fields
@@ -84,6 +88,18 @@ impl Block<'_> {
         fields.errors.extend(names::check_helm_name(field, &name, &name.span));
         name.value
     }
+}
+
+fn roles(fields: &mut FieldReader) -> Vec<Role> {
+    let choices = [
+        ("network", Role::Network),
+        ("load-balancer", Role::LoadBalancer),
+        ("default-storage", Role::DefaultStorage),
+    ];
+    let mut roles = fields.each("roles", |item, what| choose(item, what, &choices));
+    roles.sort();
+    roles.dedup();
+    roles
 }
 
 fn located_text(datum: &Datum, what: &str) -> Result<Spanned<String>> {

@@ -41,6 +41,8 @@ struct Writer<'a, F> {
     plan: &'a PlanFile,
     entries: BTreeMap<&'a str, (usize, &'a Entry)>,
     releases: &'a BTreeMap<String, DeployedRelease>,
+    /// The releases that another follows for what they bring.
+    providers: BTreeSet<&'a str>,
     has_file: F,
 }
 
@@ -50,7 +52,16 @@ pub fn write_all(
     releases: &BTreeMap<String, DeployedRelease>,
     has_file: impl Fn(&str) -> bool,
 ) -> Vec<(String, String)> {
-    let writer = Writer { plan, entries: plan.index(), releases, has_file };
+    let needs = plan.entries().flat_map(|entry| &entry.needs);
+    let for_supply = needs
+        .filter(|need| need.causes.iter().any(|it| !matches!(it, Cause::Webhook | Cause::Hook)));
+    let writer = Writer {
+        providers: for_supply.map(|need| need.release.as_str()).collect(),
+        plan,
+        entries: plan.index(),
+        releases,
+        has_file,
+    };
     let mut members = BTreeMap::<&str, Vec<&Entry>>::new();
     plan.entries().for_each(|entry| members.entry(&entry.file).or_default().push(entry));
     let mut files: Vec<_> =
@@ -149,6 +160,8 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
             fields
                 .set("inherit", Value::list([Value::map([("template", FORCE_CONFLICTS.into())])]));
         }
+        let is_followed = self.providers.contains(&*entry.name);
+        fields.flag("waitForJobs", is_followed && self.releases[&entry.name].can_await_jobs);
         fields.flag("takeOwnership", inputs.takes_ownership());
         fields.flag("disableValidation", inputs.self_ref_crds);
         fields.flag(

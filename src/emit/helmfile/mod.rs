@@ -35,7 +35,7 @@ pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
         let entry = Entry {
             archive: archive.as_ref().map(|(path, _)| path.clone()),
             marker,
-            ..Entry::new(&release, &layout.file_of[&release.id], order.needs_of(release.id))
+            ..Entry::new(&release, &layout.file_of[&release.id], &order)
         };
         files.extend(values::files(&release)?.into_iter().chain(archive));
         releases.insert(release.key.clone(), release);

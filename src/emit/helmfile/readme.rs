@@ -42,6 +42,10 @@ pub fn write(plan: &PlanFile) -> String {
 uses another's CRDs cannot rely on `needs:` alone. The files run one after another, and
 `helmfile destroy` takes them in reverse.\n\n";
     }
+    if plan.entries().any(|entry| !entry.beside.is_empty()) {
+        text += "Releases that install beside each other cannot become ready one at a time, so do not limit
+`--concurrency` to fewer than those.\n\n";
+    }
     text += "| Level | File | Release | Namespace | Comes after |\n|---|---|---|---|---|\n";
     for (number, level) in plan.levels.iter().enumerate() {
         text.extend(level.releases.iter().map(|entry| row(number, entry)));
@@ -58,7 +62,9 @@ fn tools(plan: &PlanFile) -> String {
 
 fn row(level: usize, entry: &Entry) -> String {
     let needs = entry.needs.iter().map(|it| markdown(&format!("{}: {}", it.release, it.reason)));
-    let needs = needs.collect::<Vec<_>>().join("<br>");
+    let beside =
+        entry.beside.iter().map(|it| markdown(&format!("beside {}: {}", it.release, it.reason)));
+    let needs = needs.chain(beside).collect::<Vec<_>>().join("<br>");
     let (name, namespace) = (markdown(&entry.name), &entry.namespace);
     format!("| {level} | `{}` | {name} | {namespace} | {needs} |\n", entry.file)
 }

@@ -10,6 +10,8 @@ use tierup_lang::Value;
 
 use super::is_builtin_group;
 pub use data::Data;
+pub use storage::is_requested as requests_storage;
+pub use table::Condition;
 use table::TABLE;
 
 /// Names these rules in `plan.json`. Raise it whenever they change.

@@ -46,6 +46,8 @@ pub enum Condition {
     Enabled(String),
     /// The field is one of these strings, or a list that holds one.
     Is(String, Vec<String>),
+    /// The annotation of this name is present.
+    Annotated(String),
     /// The annotation of this name has one of these values.
     Annotation(String, Vec<String>),
     Not(Box<Condition>),
@@ -69,7 +71,7 @@ impl Row {
 }
 
 impl Condition {
-    fn holds(&self, object: &Value) -> bool {
+    pub fn holds(&self, object: &Value) -> bool {
         let field = |path: &str| path.split('.').fold(object, |value, name| &value[name]);
         let is_one_of =
             |value: &Value, texts: &[String]| texts.iter().any(|text| value.as_str() == Some(text));
@@ -84,6 +86,7 @@ impl Condition {
                 is_one_of(value, texts) || value.items().iter().any(|item| is_one_of(item, texts))
             }
             Self::Annotation(name, texts) => is_one_of(&field("metadata.annotations")[name], texts),
+            Self::Annotated(name) => !field("metadata.annotations")[name].is_null(),
             Self::Not(condition) => !condition.holds(object),
             Self::Any(conditions) => conditions.iter().any(|condition| condition.holds(object)),
             Self::All(conditions) => conditions.iter().all(|condition| condition.holds(object)),

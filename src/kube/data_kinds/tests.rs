@@ -253,6 +253,7 @@ fn is_well_formed(condition: &Condition) -> bool {
         Condition::Set(path) | Condition::Enabled(path) => is_path(path),
         Condition::Is(path, texts) => is_path(path) && !texts.is_empty(),
         Condition::Annotation(name, texts) => name.contains('/') && !texts.is_empty(),
+        Condition::Annotated(name) => name.contains('/'),
         Condition::Not(condition) => is_well_formed(condition),
         Condition::Any(parts) | Condition::All(parts) => {
             parts.len() > 1 && parts.iter().all(is_well_formed)

@@ -5,27 +5,39 @@ use crate::plan::edge::{Edge, Reason, Strength};
 use crate::plan::graph::Graph;
 use crate::plan::output::NodeId;
 use crate::plan::problem::Problem;
+use crate::plan::suppliers::Suppliers;
+use crate::plan::waits::Wait;
 
 pub struct Draft<'a> {
     pub catalog: &'a Catalog<'a>,
-    /// The required edges. It may still have cycles.
+    pub suppliers: Suppliers<'a>,
+    /// The edges that a release cannot start without. It may still have cycles.
     pub graph: Graph,
-    /// The edges that are added once it has none, in this order.
-    pub preferences: Vec<Edge>,
+    /// The weaker edges. Of two with one strength, the earlier wins.
+    pub edges: Vec<Edge>,
+    pub waits: Vec<Wait<'a>>,
     pub problems: Vec<Problem>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        let graph = Graph::new(catalog.releases);
-        Self { catalog, graph, preferences: Vec::new(), problems: Vec::new() }
+        let (suppliers, graph) = (Suppliers::new(catalog), Graph::new(catalog.releases));
+        Self {
+            catalog,
+            suppliers,
+            graph,
+            edges: Vec::new(),
+            waits: Vec::new(),
+            problems: Vec::new(),
+        }
     }
 
-    /// Has `user` follow `provider`.
+    /// Has `user` follow `provider`, unless the recipe drops that edge.
     pub fn add(&mut self, user: NodeId, provider: NodeId, reason: Reason, strength: Strength) {
-        match strength {
-            Strength::Required => self.graph.add(user, provider, reason),
-            Strength::Preferred => self.preferences.push(Edge { user, provider, reason }),
+        if strength == Strength::Start {
+            self.graph.add(user, provider, reason);
+        } else if !self.graph.is_dropped(user, provider) {
+            self.edges.push(Edge { user, provider, reason, strength });
         }
     }
 }

@@ -6,7 +6,7 @@ use tierup_lang::{Api, nearest};
 
 use super::draft::Draft;
 use crate::kube::{self, Hook, HookEvent, Origin};
-use crate::plan::catalog::{Catalog, Supplier};
+use crate::plan::catalog::{Catalog, KindSupplier};
 use crate::plan::crd_releases;
 use crate::plan::edge::{Cause, Reason, Strength};
 use crate::plan::graph::Graph;
@@ -59,7 +59,7 @@ fn depend(
     reason: impl Fn(Option<String>) -> Reason,
 ) -> Option<Supplied> {
     let catalog = draft.catalog;
-    let serves = |supplier: &&Supplier| supplier.versions().contains(&api.version);
+    let serves = |supplier: &&KindSupplier| supplier.versions().contains(&api.version);
     let mut suppliers = catalog.suppliers(api).iter().filter(serves);
     let provider = suppliers.clone().next()?;
     draft.graph.nodes[user].uses_bundle_kinds = true;
@@ -67,9 +67,9 @@ fn depend(
     let own = suppliers.find(|supplier| supplier.release == user);
     let waits = catalog.releases[user].declared.wait;
     let is_later = |hook: Option<&Hook>| hook.is_some_and(|it| !it.runs_on(HookEvent::PreInstall));
-    match own.map(Supplier::crd) {
+    match own.map(KindSupplier::crd) {
         None | Some(None) if provider.release != user => {
-            draft.add(user, provider.release, reason, Strength::Required);
+            draft.add(user, provider.release, reason, Strength::Start);
         }
         Some(Some((crd, _))) if crd.origin == Origin::CrdsFolder => {
             if provider.release != user {
@@ -81,7 +81,7 @@ fn depend(
             // Helm checks all of a release's objects, and each hook, before it creates any.
             let comes_first = is_later(hook) && waits && !is_later(crd.hook.as_ref());
             if !comes_first && (crd.hook.is_none() || hook.is_none()) {
-                crd_releases::prime(&mut draft.graph, catalog, user, &crd.name);
+                crd_releases::prime(&mut draft.graph, catalog, user, Some(&crd.name));
             }
         }
         _ if is_later(hook) => {}

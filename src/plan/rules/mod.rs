@@ -1,12 +1,16 @@
 //! The rules that read edges and problems off the facts, one to a file.
 
+mod admission;
 mod clashes;
 mod classes;
 mod declared;
 mod draft;
 pub mod hooks;
+mod hosts;
 mod kinds;
 mod namespaces;
+mod rbac;
+mod readiness;
 pub mod webhooks;
 
 use super::catalog::Catalog;
@@ -18,7 +22,17 @@ pub fn apply<'a>(catalog: &'a Catalog<'a>) -> Draft<'a> {
     let mut draft = Draft::new(catalog);
     draft.problems = clashes::find(catalog);
     crd_releases::add_managed(&mut draft.graph, catalog);
-    for rule in [declared::add, kinds::add, classes::add, namespaces::add] {
+    let rules = [
+        declared::add,
+        kinds::add,
+        classes::add,
+        namespaces::add,
+        admission::add,
+        readiness::add,
+        hosts::add,
+        rbac::add,
+    ];
+    for rule in rules {
         rule(&mut draft);
     }
     draft

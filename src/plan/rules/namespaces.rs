@@ -31,7 +31,7 @@ fn follow_renderers<'a>(draft: &mut Draft<'a>, user: NodeId) -> BTreeMap<&'a str
     for name in used.keys().copied().chain([home]).collect::<BTreeSet<_>>() {
         match catalog.namespace(name) {
             Some((owner, _)) if owner != user => {
-                draft.add(user, owner, Reason::RenderedNamespace(name.into()), Strength::Required);
+                draft.add(user, owner, Reason::RenderedNamespace(name.into()), Strength::Start);
             }
             Some((_, object)) if name == home && object.origin == Origin::Template => {
                 draft.problems.push(Problem::RendersOwnNamespace(Culprit::new(release, object)));
@@ -59,7 +59,7 @@ fn follow_creator(draft: &mut Draft, user: NodeId, namespace: &str, object: &Obj
     };
     match draft.catalog.namespace_creators(namespace).iter().min_by_key(cost) {
         Some(&creator) => {
-            draft.add(user, creator, Reason::HomeNamespace(namespace.into()), Strength::Required);
+            draft.add(user, creator, Reason::HomeNamespace(namespace.into()), Strength::Start);
         }
         None => draft.problems.push(Problem::UnknownNamespace {
             object: Culprit::new(&draft.catalog.releases[user], object),

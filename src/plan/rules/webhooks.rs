@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 
 use tierup_lang::Api;
 
-use crate::facts::{Admission, Labels, Object, Webhook};
+use crate::facts::{Admission, Labels, Object, Webhook, namespace_labels};
 use crate::kube::CRD;
 use crate::plan::catalog::Catalog;
-use crate::plan::edge::{Edge, Reason};
+use crate::plan::edge::{Edge, Reason, Strength};
 use crate::plan::graph::Graph;
 use crate::plan::output::NodeId;
+use crate::plan::problem::{Culprit, Problem};
 
 /// An object that installing a release sends to the API server.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -34,16 +35,14 @@ impl<'a> AdmissionRequest<'a> {
         Self::new(catalog, &object.api, &object.labels, namespace)
     }
 
-    fn new(catalog: &Catalog, api: &'a Api, labels: &'a Labels, namespace: Option<&str>) -> Self {
-        let namespace_labels = namespace.map(|name| {
-            let mut labels = match catalog.namespace(name) {
-                Some((_, rendered)) => rendered.labels.clone(),
-                // Helm's --create-namespace sets this one.
-                None => Labels::from([("name".into(), name.into())]),
-            };
-            labels.insert("kubernetes.io/metadata.name".into(), name.into());
-            labels
-        });
+    pub fn new(
+        catalog: &Catalog,
+        api: &'a Api,
+        labels: &'a Labels,
+        namespace: Option<&str>,
+    ) -> Self {
+        let rendered = |name| catalog.namespace(name).map(|(_, object)| &object.labels);
+        let namespace_labels = namespace.map(|name| namespace_labels(name, rendered(name)));
         Self { api, resource: catalog.resource(api), labels, namespace_labels }
     }
 
@@ -81,10 +80,32 @@ pub fn interceptions(graph: &Graph, catalog: &Catalog) -> Vec<Edge> {
         kinds.iter().map(move |kind| Edge {
             user,
             provider,
+            strength: Strength::Preferred,
             reason: Reason::Webhook(kind.to_string()),
         })
     });
     edges.collect()
+}
+
+/// Where a webhook would intercept an object of a peer, which cannot take turns with it.
+pub fn races(graph: &Graph, catalog: &Catalog) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (owner, release) in catalog.installed() {
+        let webhooks = Vec::from_iter(fail_closed(catalog, owner));
+        let peers =
+            graph.nodes[owner].peers.iter().filter(|peer| **peer != owner && !webhooks.is_empty());
+        let mut objects = peers
+            .flat_map(|&peer| catalog.releases[peer].facts.manifest().map(move |it| (peer, it)));
+        let intercepted = objects.find(|(peer, object)| {
+            let request = AdmissionRequest::of(catalog, *peer, object);
+            webhooks.iter().any(|webhook| request.meets(webhook))
+        });
+        problems.extend(intercepted.map(|(peer, object)| Problem::WebhookRace {
+            object: Culprit::new(&catalog.releases[peer], object),
+            owner: release.declared.clone(),
+        }));
+    }
+    problems
 }
 
 /// By a webhook's owner and another release: the kinds of that one's objects that it intercepts.

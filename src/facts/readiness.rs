@@ -1,0 +1,156 @@
+//! What one object needs in order to become ready, and what comes to exist through it.
+
+use serde::{Deserialize, Serialize};
+use tierup_lang::{Api, Role, Value};
+
+use super::operators::TABLE;
+use super::pods::{MutationRequests, Pods, Workload, command_words};
+use super::references;
+use super::resource::{Certainty, Evidence, Requirement, Resource};
+use crate::kube::{self, Data};
+
+const DEFAULT_CLASS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Readiness {
+    /// Whether Helm waits for it, where it is no hook and its release has `wait`.
+    pub awaited: Certainty,
+    pub requires: Vec<Requirement>,
+    /// What it brings besides itself, once its own requirements are met.
+    pub makes: Vec<(Resource, Evidence)>,
+    pub pods: Option<Pods>,
+    /// Those of its pods, or of all the pods in it if it is a Namespace.
+    pub mutation_requests: MutationRequests,
+    /// It is a StorageClass that binds a claim only once a pod mounts it.
+    pub waits_for_consumer: bool,
+}
+
+impl Readiness {
+    /// `None` for an object that is ready once it exists, and brings nothing else.
+    pub fn of(api: &Api, object: &Value, data: Option<Data>) -> Option<Self> {
+        let mut readiness = match Workload::of(api, object) {
+            Some(workload) => Self::of_workload(&workload, &object["spec"]),
+            None if kube::lookup(&api.group, &api.kind).is_some() => Self::of_builtin(api, object),
+            None => Self::of_custom(api, &object["spec"], data),
+        };
+        readiness.add_known(api, object);
+        let Self { requires, makes, mutation_requests, .. } = &mut readiness;
+        requires.retain(|required| {
+            makes.iter().all(|(made, why)| *made != required.resource || *why == Evidence::Guessed)
+        });
+        requires.sort();
+        requires.dedup();
+        let is_plain = requires.is_empty()
+            && makes.is_empty()
+            && *mutation_requests == MutationRequests::default();
+        (!is_plain || readiness.pods.is_some()).then_some(readiness)
+    }
+
+    fn of_workload(workload: &Workload, spec: &Value) -> Self {
+        let mut requires = references::within(&workload.template["spec"]);
+        let claims = spec["volumeClaimTemplates"].items().iter();
+        requires.extend(claims.filter_map(|claim| references::of_claim(&claim["spec"])));
+        if !workload.runs_without_network() {
+            // The cluster may have a network already.
+            requires.push(Resource::Role(Role::Network).required(Certainty::Likely));
+        }
+        let made = workload.containers().flat_map(|container| {
+            let command = Vec::from_iter(command_words(container)).join(" ");
+            TABLE.made_by(container["image"].as_str().unwrap_or_default(), &command)
+        });
+        Self {
+            awaited: workload.awaited,
+            requires,
+            makes: made.map(|made| (made, Evidence::Inferred)).collect(),
+            pods: Some(workload.pods()),
+            mutation_requests: MutationRequests::of(&workload.template["metadata"]),
+            waits_for_consumer: false,
+        }
+    }
+
+    fn of_builtin(api: &Api, object: &Value) -> Self {
+        let (metadata, spec) = (&object["metadata"], &object["spec"]);
+        let awaited = |requires| Self { awaited: Certainty::Certain, requires, ..Self::default() };
+        let driver = |name: &Value| {
+            Vec::from_iter(
+                name.as_str().map(|it| Resource::Driver(it.into()).required(Certainty::Certain)),
+            )
+        };
+        match api.kind.as_str() {
+            "PersistentVolumeClaim" => {
+                let mut requires = Vec::from_iter(references::of_claim(spec));
+                if requires.iter().any(|storage| !storage.resource.is_a("PersistentVolume")) {
+                    let claim = metadata["name"].as_str().unwrap_or_default();
+                    requires.push(Resource::Consumer(claim.into()).required(Certainty::Certain));
+                }
+                awaited(requires)
+            }
+            "Service"
+                if spec["type"].as_str() == Some("LoadBalancer")
+                    && spec["externalIPs"].items().is_empty() =>
+            {
+                // Only Helm 3 waits for the address, and the cluster may have a load balancer.
+                awaited(vec![Resource::Role(Role::LoadBalancer).required(Certainty::Likely)])
+            }
+            "PersistentVolume" => {
+                Self { requires: driver(&spec["csi"]["driver"]), ..Self::default() }
+            }
+            "StorageClass" => {
+                let is_default = DEFAULT_CLASS
+                    .iter()
+                    .any(|key| metadata["annotations"][key].as_str() == Some("true"));
+                let default = (Resource::Role(Role::DefaultStorage), Evidence::Known);
+                Self {
+                    requires: driver(&object["provisioner"]),
+                    makes: Vec::from_iter(is_default.then_some(default)),
+                    waits_for_consumer: object["volumeBindingMode"].as_str()
+                        == Some("WaitForFirstConsumer"),
+                    ..Self::default()
+                }
+            }
+            "Namespace" => {
+                Self { mutation_requests: MutationRequests::of(metadata), ..Self::default() }
+            }
+            _ => Self::default(),
+        }
+    }
+
+    /// Its references are read by their shape, so none is certain.
+    fn of_custom(api: &Api, spec: &Value, data: Option<Data>) -> Self {
+        let mut requires = references::within(spec);
+        let names_class = requires.iter().any(|required| required.resource.is_a("StorageClass"));
+        if !names_class && data.is_some() && kube::requests_storage(spec) {
+            requires.extend(references::of_claim(&Value::Null));
+        }
+        requires.iter_mut().for_each(|it| it.certainty = it.certainty.min(Certainty::Likely));
+        requires.push(Resource::Operator(api.group.clone()).required(Certainty::Certain));
+        let makes =
+            references::possible_products(spec).into_iter().map(|it| (it, Evidence::Guessed));
+        Self { awaited: Certainty::Possible, requires, makes: makes.collect(), ..Self::default() }
+    }
+
+    /// Adds what the table of operators says.
+    fn add_known(&mut self, api: &Api, object: &Value) {
+        for row in TABLE.rows_for(api, object) {
+            self.makes.retain(|(_, evidence)| *evidence != Evidence::Guessed);
+            let made = row.makes.iter().flat_map(|name| name.expand(object));
+            let roles = row.roles.iter().copied().map(Resource::Role);
+            self.makes.extend(made.chain(roles).map(|made| (made, Evidence::Known)));
+            let expected = row.expects.iter().flat_map(|name| name.expand(object));
+            self.requires.extend(
+                expected
+                    .map(|it| Requirement { is_expected: true, ..it.required(Certainty::Certain) }),
+            );
+            let operator = row.operator.clone().map(Resource::Operator);
+            self.requires.extend(operator.map(|operator| operator.required(Certainty::Certain)));
+            if row.has_ready_condition {
+                // An object with no status yet counts as ready, so this is a race.
+                self.awaited = Certainty::Likely;
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The facts of a whole render.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tierup_lang::{Api, Diagnostic, Result, Value};
+
+use super::activity::Activity;
+use super::crd::Crd;
+use super::object::{ClaimScale, Class, Object};
+use super::readiness::Readiness;
+use super::webhook::{Admission, Webhook, namespace_labels, read_labels};
+use crate::kube::{
+    self, CRD, Data, Document, Hook, ObjectId, Origin, ResourcePolicy, Scopes, open_list,
+};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub objects: Vec<Object>,
+    pub images: BTreeSet<String>,
+    pub activity: Activity,
+}
+
+/// Why a release's facts do not tell all that an upgrade does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Doubt {
+    /// Its chart fails as an upgrade, and looks nothing up that could change that.
+    RefusesUpgrade,
+    /// Its chart has an object with data that only a cluster could bring out, through `lookup`.
+    HidesData,
+}
+
+impl Facts {
+    pub fn read(documents: &[Document]) -> Result<Self> {
+        let mut facts = Self::default();
+        for document in documents {
+            for root in document.roots()? {
+                for object in open_list(root.clone()) {
+                    facts.add(&root, &object, &document.source, document.origin)?;
+                }
+            }
+        }
+        Ok(facts)
+    }
+
+    /// `root` is the top of the object's document: the object itself, or a `List` that holds it.
+    pub fn add(
+        &mut self,
+        root: &Value,
+        value: &Value,
+        source: &Arc<str>,
+        origin: Origin,
+    ) -> Result<()> {
+        let (Some(api_version), Some(kind)) =
+            (value["apiVersion"].as_str(), value["kind"].as_str())
+        else {
+            return Err(Diagnostic::error(format!(
+                "{source} holds a document with no `apiVersion` or no `kind`"
+            ))
+            .help("every document must be a Kubernetes object")
+            .into());
+        };
+        let (metadata, ObjectId { namespace, name, .. }) =
+            (&value["metadata"], ObjectId::of(value));
+        if name.is_empty() && metadata["generateName"].as_str().is_none_or(str::is_empty) {
+            return Err(Diagnostic::error(format!("{source} holds a {kind} with no name"))
+                .help("set `metadata.name`, in quotes if it could pass for a number")
+                .into());
+        }
+        let api = Api::new(api_version, kind);
+        let data = Data::of(&api.group, kind, value);
+        let mut object = Object {
+            data,
+            readiness: Readiness::of(&api, value, data),
+            claim_scale: ClaimScale::of(&api, value),
+            api,
+            name,
+            namespace,
+            source: source.clone(),
+            origin,
+            hook: Hook::of(root).filter(|_| origin == Origin::Template),
+            hook_weight: kube::hook_weight(root),
+            resource_policy: ResourcePolicy::of(root, value),
+            is_list_item: root["kind"] != value["kind"],
+            labels: read_labels(&metadata["labels"]),
+            classes: BTreeSet::new(),
+            crd: None,
+            webhooks: Vec::new(),
+        };
+        match (object.api.group.as_str(), kind) {
+            _ if object.hook.as_ref().is_some_and(Hook::is_test) => return Ok(()),
+            ("", "Secret" | "ConfigMap") => {}
+            ("apiextensions.k8s.io", CRD) => object.crd = Some(Crd::read(value)),
+            ("admissionregistration.k8s.io", _) => {
+                object.webhooks =
+                    value["webhooks"].items().iter().map(|it| Webhook::read(it, kind)).collect();
+            }
+            _ => find_classes_and_images(value, false, &mut object.classes, &mut self.images),
+        }
+        if object.moment().is_some() {
+            self.activity.add(&object.api, value, object.hook.is_some());
+        }
+        self.objects.push(object);
+        Ok(())
+    }
+
+    /// The objects that Helm upgrades and deletes.
+    pub fn manifest(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(|it| it.origin == Origin::Template && it.hook.is_none())
+    }
+
+    pub fn crds(&self) -> impl Iterator<Item = (&Object, &Crd)> {
+        self.objects.iter().filter_map(|object| Some((object, object.crd.as_ref()?)))
+    }
+
+    /// The objects that Helm would create after a fail-closed webhook of their own chart, before its
+    /// pod can be ready. `home` is the release's namespace.
+    pub fn refused_by_own_webhook(&self, home: &str) -> Vec<&Object> {
+        let is_served_here = |webhook: &&Webhook| {
+            let mut services = self.manifest().filter(|object| object.is("", "Service"));
+            webhook.fail_closed
+                && services
+                    .any(|it| webhook.service.as_ref().is_some_and(|name| name.name == it.name))
+        };
+        let webhooks =
+            Vec::from_iter(self.manifest().flat_map(|it| &it.webhooks).filter(is_served_here));
+        if webhooks.is_empty() {
+            return Vec::new();
+        }
+        let scopes =
+            Scopes(self.crds().map(|(_, it)| ((&*it.group, &*it.kind), it.namespaced)).collect());
+        let is_refused = |object: &&Object| {
+            let crd = self.crds().map(|(_, crd)| crd).find(|crd| object.is(&crd.group, &crd.kind));
+            let resource =
+                &crd.map_or_else(|| kube::likely_resource(&object.api), |crd| crd.plural.clone());
+            let labels = scopes.resolve(object.id(), home).namespace.map(|name| {
+                let rendered =
+                    self.objects.iter().find(|it| it.is("", "Namespace") && it.name == name);
+                namespace_labels(name, rendered.map(|it| &it.labels))
+            });
+            let admission = Admission {
+                api: &object.api,
+                resource,
+                labels: &object.labels,
+                namespace_labels: labels.as_ref(),
+            };
+            webhooks.iter().any(|webhook| webhook.covers(&admission) && webhook.selects(&admission))
+        };
+        self.manifest()
+            .filter(|it| !kube::precedes_webhooks(&it.api.kind))
+            .filter(is_refused)
+            .collect()
+    }
+
+    pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {
+        self.objects.iter().flat_map(|object| &object.webhooks)
+    }
+}
+
+/// Looks at every depth, since custom resources embed pod templates where they like.
+fn find_classes_and_images(
+    value: &Value,
+    in_containers: bool,
+    classes: &mut BTreeSet<(Class, String)>,
+    images: &mut BTreeSet<String>,
+) {
+    for item in value.items() {
+        find_classes_and_images(item, in_containers, classes, images);
+    }
+    for (key, inner) in value.entries() {
+        let Some(name) = inner.as_str() else {
+            let holds_containers = matches!(&**key, "containers" | "initContainers");
+            find_classes_and_images(inner, holds_containers, classes, images);
+            continue;
+        };
+        if &**key == "image" && (in_containers || name.contains(':')) {
+            images.insert(name.into());
+        } else if let Some(class) = Class::ALL.into_iter().find(|it| it.names().2 == &**key) {
+            classes.insert((class, name.into()));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Who in the bundle supplies each resource that an object may wait for.
+
+use std::collections::HashMap;
+
+use tierup_lang::ObjectName;
+
+use super::catalog::Catalog;
+use super::output::NodeId;
+use crate::facts::{Certainty, Evidence, Hashed, Object, Resource};
+use crate::kube::{self, DeletePolicy};
+
+/// A kind, a namespace and a name. Without a namespace, it answers in every one.
+type Name<'a> = (&'a str, Option<&'a str>, &'a str);
+
+#[derive(Clone, Copy)]
+pub struct Supplier<'a> {
+    pub release: NodeId,
+    /// The object that is the resource, or makes it. `None` where the release's pods supply it.
+    pub object: Option<&'a Object>,
+    pub evidence: Evidence,
+}
+
+#[derive(Default)]
+pub struct Suppliers<'a> {
+    objects: HashMap<Name<'a>, Vec<Supplier<'a>>>,
+    /// By the namespace and name of a claim, the workloads that mount it.
+    consumers: HashMap<(&'a str, &'a str), Vec<Supplier<'a>>>,
+    /// Operators, drivers and roles.
+    services: HashMap<Resource, Vec<Supplier<'a>>>,
+    /// By a word in a pod's command.
+    driver_names: HashMap<Hashed, Vec<Supplier<'a>>>,
+}
+
+impl<'a> Suppliers<'a> {
+    pub fn new(catalog: &Catalog<'a>) -> Self {
+        let mut suppliers = Self::default();
+        for (release, facts) in catalog.installed() {
+            suppliers.add_release(catalog, release);
+            let installed = facts.facts.objects.iter().filter(|object| object.moment().is_some());
+            installed.for_each(|object| suppliers.add_object(catalog, release, object));
+        }
+        suppliers
+    }
+
+    /// Those with the best evidence. `namespace` is that of the object which needs the resource.
+    pub fn of(&self, resource: &Resource, namespace: &str) -> Vec<Supplier<'a>> {
+        let found = match resource {
+            Resource::Object(ObjectName { kind, namespace: named, name }) => {
+                let places = [Some(named.as_deref().unwrap_or(namespace)), None];
+                places.map(|place| self.objects.get(&(kind.as_str(), place, name.as_str())))
+            }
+            Resource::Consumer(claim) => [self.consumers.get(&(namespace, claim.as_str())), None],
+            Resource::Driver(name) => {
+                [self.services.get(resource), self.driver_names.get(&Hashed::of(name))]
+            }
+            Resource::Operator(_) | Resource::Role(_) => [self.services.get(resource), None],
+        };
+        let all = found.into_iter().flatten().flatten();
+        let best = all.clone().map(|supplier| supplier.evidence).min();
+        all.filter(|supplier| Some(supplier.evidence) == best).copied().collect()
+    }
+
+    /// The namespace, name and release of each Service.
+    pub fn all_services(&self) -> impl Iterator<Item = (&'a str, &'a str, NodeId)> {
+        let services = self.objects.iter().filter(|((kind, ..), _)| *kind == "Service");
+        services
+            .filter_map(|((_, namespace, name), it)| Some(((*namespace)?, *name, it[0].release)))
+    }
+
+    /// What the recipe says of it, and what its pods supply.
+    fn add_release(&mut self, catalog: &Catalog<'a>, release: NodeId) {
+        let (declared, facts) =
+            (catalog.releases[release].declared, catalog.releases[release].facts);
+        let (home, by) =
+            (declared.namespace.as_str(), |evidence| Supplier { release, object: None, evidence });
+        for name in &declared.makes {
+            self.add_name(name, home, by(Evidence::Declared));
+            if name.kind == "CSIDriver" {
+                self.add_service(Resource::Driver(name.name.clone()), by(Evidence::Declared));
+            }
+        }
+        for role in &declared.roles {
+            self.add_service(Resource::Role(*role), by(Evidence::Declared));
+        }
+        for api in &declared.provides {
+            self.add_service(Resource::Operator(api.group.clone()), by(Evidence::Known));
+        }
+        if !facts.activity.has_lasting_pods {
+            return;
+        }
+        for (resource, evidence) in &facts.activity.supplies {
+            self.add(resource, home, by(*evidence));
+        }
+        let guarded = facts.webhooks().filter(|it| it.fail_closed).flat_map(|it| it.groups());
+        for group in facts.crds().map(|(_, crd)| crd.group.as_str()).chain(guarded) {
+            self.add_service(Resource::Operator(group.into()), by(Evidence::Inferred));
+        }
+        for name in &facts.activity.driver_names {
+            self.driver_names.entry(*name).or_default().push(by(Evidence::Inferred));
+        }
+    }
+
+    fn add_object(&mut self, catalog: &Catalog<'a>, release: NodeId, object: &'a Object) {
+        let (id, by) = (catalog.id_of(release, object), |evidence| Supplier {
+            release,
+            object: Some(object),
+            evidence,
+        });
+        // A reference to a Secret or a Service never means a custom kind of that name.
+        if !id.is_custom() || kube::lookup("", id.kind).is_none() {
+            self.objects
+                .entry((id.kind, id.namespace, id.name))
+                .or_default()
+                .push(by(Evidence::Known));
+        }
+        let Some(readiness) = &object.readiness else { return };
+        let namespace = id.namespace.unwrap_or(&catalog.releases[release].declared.namespace);
+        for (made, evidence) in &readiness.makes {
+            self.add(made, namespace, by(*evidence));
+        }
+        for required in readiness.requires.iter().filter(|_| readiness.awaited >= Certainty::Likely)
+        {
+            if let Resource::Object(claim) = &required.resource
+                && claim.kind == "PersistentVolumeClaim"
+            {
+                self.consumers
+                    .entry((namespace, &claim.name))
+                    .or_default()
+                    .push(by(Evidence::Known));
+            }
+        }
+    }
+
+    fn add(&mut self, resource: &'a Resource, home: &'a str, supplier: Supplier<'a>) {
+        match resource {
+            Resource::Object(name) => self.add_name(name, home, supplier),
+            _ => self.add_service(resource.clone(), supplier),
+        }
+    }
+
+    /// A name without a namespace is in `home` if its kind is known to have one.
+    fn add_name(&mut self, name: &'a ObjectName, home: &'a str, supplier: Supplier<'a>) {
+        let mut kinds =
+            kube::groups_of(&name.kind).filter_map(|group| kube::lookup(group, &name.kind));
+        let namespace =
+            name.namespace.as_deref().or(kinds.any(|kind| kind.namespaced).then_some(home));
+        self.objects.entry((&name.kind, namespace, &name.name)).or_default().push(supplier);
+    }
+
+    fn add_service(&mut self, resource: Resource, supplier: Supplier<'a>) {
+        self.services.entry(resource).or_default().push(supplier);
+    }
+}
+
+impl Supplier<'_> {
+    /// Whether it is a hook that Helm deletes once its release's hooks have run.
+    pub fn is_fleeting(&self, resource: &Resource) -> bool {
+        self.object.is_some_and(|object| {
+            let policies = object.hook.iter().flat_map(|hook| &hook.delete_policies);
+            resource.is_a(&object.api.kind)
+                && policies.into_iter().any(|it| *it == DeletePolicy::HookSucceeded)
+        })
+    }
+}
