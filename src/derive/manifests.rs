@@ -9,7 +9,7 @@ use tierup_registry::Chart;
 use super::files::{VERSION, add_metadata, add_verbatim};
 use super::{ChartWithFacts, Deriver};
 use crate::facts::Facts;
-use crate::inspect::{PinnedRelease, cache_key, empty_list};
+use crate::inspect::{PinnedRelease, cache_key, empty_list, to_enclose};
 use crate::kube::{ObjectId, Origin, open_list};
 use crate::patch;
 use crate::text;
@@ -89,13 +89,13 @@ fn objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>>
 
 /// Named by position and identity, never by path, so that moving a file changes no hash.
 fn chart(objects: &[Located], facts: &Facts, home: &str) -> Chart {
-    let refused = facts.refused_by_own_webhook(home);
+    let listed = to_enclose(facts, home);
     let mut chart = Chart::default();
     add_metadata(&mut chart.files, "", NAME);
     for (position, (_, object)) in objects.iter().enumerate() {
         let stem = format!("{position:04}-{}", text::slug(&identity(object)));
         let id = ObjectId::of(object);
-        let enclosed = refused.iter().find(|it| it.id() == id.borrowed()).map(|it| {
+        let enclosed = listed.iter().find(|it| it.id() == id.borrowed()).map(|it| {
             let mut list = empty_list(it);
             list.merge(&Value::map([("items", Value::list([object.clone()]))]));
             list

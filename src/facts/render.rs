@@ -115,23 +115,23 @@ impl Facts {
         self.objects.iter().filter_map(|object| Some((object, object.crd.as_ref()?)))
     }
 
-    /// The objects that Helm would create after a fail-closed webhook of their own chart, before its
-    /// pod can be ready. `home` is the release's namespace.
-    pub fn refused_by_own_webhook(&self, home: &str) -> Vec<&Object> {
-        let is_served_here = |webhook: &&Webhook| {
+    /// Each configuration of a fail-closed webhook, with an object of the same chart that Helm would
+    /// create after it and before its pod can be ready. `home` is the release's namespace.
+    pub fn refused_by_own_webhook(&self, home: &str) -> Vec<(&Object, &Object)> {
+        let is_served_here = |webhook: &Webhook| {
             let mut services = self.manifest().filter(|object| object.is("", "Service"));
-            webhook.fail_closed
-                && services
-                    .any(|it| webhook.service.as_ref().is_some_and(|name| name.name == it.name))
+            services.any(|it| webhook.service.as_ref().is_some_and(|name| name.name == it.name))
         };
-        let webhooks =
-            Vec::from_iter(self.manifest().flat_map(|it| &it.webhooks).filter(is_served_here));
+        let all =
+            self.manifest().flat_map(|owner| owner.webhooks.iter().map(move |it| (owner, it)));
+        let webhooks = Vec::from_iter(all.filter(|(_, it)| it.fail_closed && is_served_here(it)));
         if webhooks.is_empty() {
             return Vec::new();
         }
         let scopes =
             Scopes(self.crds().map(|(_, it)| ((&*it.group, &*it.kind), it.namespaced)).collect());
-        let is_refused = |object: &&Object| {
+        let mut refusals = Vec::new();
+        for object in self.manifest().filter(|it| !kube::precedes_webhooks(&it.api.kind)) {
             let crd = self.crds().map(|(_, crd)| crd).find(|crd| object.is(&crd.group, &crd.kind));
             let resource =
                 &crd.map_or_else(|| kube::likely_resource(&object.api), |crd| crd.plural.clone());
@@ -146,12 +146,11 @@ impl Facts {
                 labels: &object.labels,
                 namespace_labels: labels.as_ref(),
             };
-            webhooks.iter().any(|webhook| webhook.covers(&admission) && webhook.selects(&admission))
-        };
-        self.manifest()
-            .filter(|it| !kube::precedes_webhooks(&it.api.kind))
-            .filter(is_refused)
-            .collect()
+            let refusing =
+                webhooks.iter().filter(|(_, it)| it.covers(&admission) && it.selects(&admission));
+            refusals.extend(refusing.map(|(configuration, _)| (*configuration, object)));
+        }
+        refusals
     }
 
     pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {

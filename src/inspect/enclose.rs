@@ -1,8 +1,9 @@
 //! Patches that have Helm create an object before the webhook of its own chart that would refuse it.
 //!
-//! Helm creates objects in the order of their kinds, and custom kinds after webhook configurations.
-//! The webhook's pod is not ready by then. An object in a list goes with the list's kind, and stays
-//! in the release's manifest all the same, so that an installed release loses nothing.
+//! Helm creates the kinds that it knows first, webhook configurations among them on Helm 4, and
+//! then the others by the name of their kind. The webhook's pod is not ready by then. An item of a
+//! list goes with the list's kind, and `List` sorts before `ValidatingWebhookConfigurationList`. All
+//! stay in the release's manifest, so an installed release loses nothing.
 
 use tierup_lang::{Patch, PatchAction, Selector, Value};
 
@@ -11,9 +12,8 @@ use crate::patch::enclosing;
 
 /// One patch for each kind, since a name may be random. Where a kind's objects differ, one for each.
 pub(super) fn patches(facts: &Facts, home: &str) -> Vec<Patch> {
-    let refused = facts.refused_by_own_webhook(home);
     let mut patches = Vec::new();
-    for object in &refused {
+    for object in to_enclose(facts, home) {
         let is_alike = |other: &Object| {
             other.hook.is_none() && other.resource_policy == object.resource_policy
         };
@@ -33,17 +33,27 @@ pub(super) fn patches(facts: &Facts, home: &str) -> Vec<Patch> {
     patches
 }
 
-/// The list to put an object in. Its kind is the last list that Helm creates before any workload.
+/// The webhook configurations that would refuse an object, and those objects that still sort after them.
+pub fn to_enclose<'a>(facts: &'a Facts, home: &str) -> Vec<&'a Object> {
+    let refusals = facts.refused_by_own_webhook(home).into_iter();
+    let both = refusals.flat_map(|(configuration, object)| [configuration, object]);
+    // The names of both kinds of configuration sort after `List` too.
+    both.filter(|object| object.api.kind.as_str() > "List" && !object.is_list_item).collect()
+}
+
+/// The list to put an object in.
 pub fn empty_list(object: &Object) -> Value {
-    let purpose = "Has Helm create the items before the webhook that intercepts them.";
-    // An uninstall reads the policy at the top of the document.
-    let policy = object.resource_policy.at_uninstall.then_some(("helm.sh/resource-policy", "keep"));
-    let annotations = [("tierup/purpose", purpose)].into_iter().chain(policy);
-    let annotations = Value::map(annotations.map(|(key, text)| (key, text.into())));
-    Value::map([
-        ("apiVersion", "rbac.authorization.k8s.io/v1".into()),
-        ("kind", "RoleBindingList".into()),
-        ("metadata", Value::map([("annotations", annotations)])),
-        ("items", Value::list::<Value>([])),
-    ])
+    let mut list = match object.webhooks.is_empty() {
+        true => vec![("apiVersion", "v1".into()), ("kind", "List".into())],
+        false => vec![
+            ("apiVersion", object.api.api_version().into()),
+            ("kind", format!("{}List", object.api.kind).into()),
+        ],
+    };
+    if object.resource_policy.at_uninstall && object.webhooks.is_empty() {
+        // An uninstall reads the policy at the top of the document.
+        let policy = Value::map([("helm.sh/resource-policy", "keep".into())]);
+        list.push(("metadata", Value::map([("annotations", policy)])));
+    }
+    Value::map(list.into_iter().chain([("items", Value::list::<Value>([]))]))
 }

@@ -18,7 +18,7 @@ mod stand_ins;
 mod targets;
 mod upgrade;
 
-pub use enclose::empty_list;
+pub use enclose::{empty_list, to_enclose};
 pub use pinned::{PinnedChart, PinnedRelease};
 pub use rendered::RenderedRelease;
 pub use renderer::{Renderer, cache_key};

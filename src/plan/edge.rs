@@ -10,6 +10,7 @@ use crate::facts::{Class, Resource};
 use crate::text::first_few;
 
 /// `user` follows `provider`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
     pub user: NodeId,
     pub provider: NodeId,

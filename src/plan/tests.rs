@@ -1,5 +1,8 @@
 //! The planner on facts alone, with no Helm: a table of platforms, and what holds for any platform.
 
+mod any_platform;
+mod readiness;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::collection::{btree_set, vec};
@@ -47,12 +50,15 @@ fn webhook(group: &str, resource: &str) -> String {
 }
 
 /// `releases` are sorted by key.
-fn plan_of(releases: &[Rendered], only: &[String]) -> Result<Plan> {
+fn plan_of(settings: &str, releases: &[Rendered], only: &[String]) -> Result<Plan> {
     let block = |(key, fields, _): &Rendered| {
         format!("release {key} {{\nchart = \"oci://example.test/chart\"\n{fields}\n}}\n")
     };
     let recipe = tempfile::NamedTempFile::new()?;
-    fs_err::write(recipe.path(), String::from_iter(releases.iter().map(block)))?;
+    fs_err::write(
+        recipe.path(),
+        format!("bundle {{ {settings} }}\n{}", String::from_iter(releases.iter().map(block))),
+    )?;
     let target = Recipe::load(recipe.path(), &[]).unwrap().evaluate(&Request::default())?.remove(0);
     let read = |(_, _, objects): &Rendered| {
         let mut facts = Facts::default();
@@ -143,7 +149,7 @@ fn each_rule_gives_its_order_or_its_refusal() {
         ),
     ];
     for (a, b, expected) in cases {
-        let found = match plan_of(&[release("a", a.0, &a.1), release("b", b.0, &b.1)], &[]) {
+        let found = match plan_of("", &[release("a", a.0, &a.1), release("b", b.0, &b.1)], &[]) {
             Ok(plan) => outline(&plan),
             Err(error) => String::from_iter(error.0.into_iter().map(|it| it.message)),
         };
@@ -195,7 +201,7 @@ fn every_kind_is_served_before_it_is_used_whatever_the_cycles() {
     let check = |shape: Vec<(BTreeSet<usize>, bool)>| {
         let mut releases = platform(&shape);
         let (whole, part) =
-            (plan_of(&releases, &[]).unwrap(), plan_of(&releases, &["r0".into()]).unwrap());
+            (plan_of("", &releases, &[]).unwrap(), plan_of("", &releases, &["r0".into()]).unwrap());
         for plan in [&whole, &part] {
             let waits_for = predecessors(plan);
             let steps = || plan.levels.iter().flatten();
@@ -212,7 +218,7 @@ fn every_kind_is_served_before_it_is_used_whatever_the_cycles() {
             }
         }
         releases.iter_mut().for_each(|(_, _, objects)| objects.reverse());
-        prop_assert_eq!(outline(&plan_of(&releases, &[]).unwrap()), outline(&whole));
+        prop_assert_eq!(outline(&plan_of("", &releases, &[]).unwrap()), outline(&whole));
         Ok(())
     };
     TestRunner::deterministic().run(&platforms, check).unwrap();

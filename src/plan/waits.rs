@@ -161,7 +161,7 @@ impl<'a> Tracer<'a, '_> {
             .filter(|it| !matches!(it.resource, Resource::Consumer(_)));
         let class = storage.next().and_then(|storage| {
             let class = self.suppliers.of(&storage.resource, "").first()?.object?;
-            Some((class.readiness.as_ref()?.waits_for_consumer, storage.certainty))
+            Some((class.readiness.iter().any(|it| it.waits_for_consumer), storage.certainty))
         });
         match class {
             Some((true, certainty)) => certainty,

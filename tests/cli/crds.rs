@@ -36,7 +36,7 @@ fn adding_and_removing_a_patch_moves_no_crd_and_freezes_nothing() {
     { kind = "Secret", name = "token", json = [{ op = "add", path = "/metadata/labels", value = { patched = "yes" } }] },
   ]"#;
     for helm in Helm::BOTH {
-        let (workspace, cluster) = (Workspace::with(helm), Cluster::start(helm));
+        let (workspace, cluster) = (Workspace::with(helm), Cluster::with_nodes(helm, ""));
         workspace.chart("app/charts/sub", &[("templates/crd.yaml", &crd("Three"))]).release(
             "app",
             "wait = false",
@@ -92,7 +92,7 @@ fn adding_and_removing_a_patch_moves_no_crd_and_freezes_nothing() {
 #[test]
 fn managed_crds_are_turned_on_upgraded_and_turned_off_without_loss() {
     for helm in Helm::BOTH {
-        let (workspace, cluster) = (Workspace::with(helm), Cluster::start(helm));
+        let (workspace, cluster) = (Workspace::with(helm), Cluster::with_nodes(helm, ""));
         let own = custom("Widget", "own");
         workspace.release(
             "app",
@@ -134,7 +134,7 @@ fn managed_crds_too_large_for_one_release_are_divided_and_may_move() {
     // Random text does not compress, so four of these cannot share a 1 MiB Secret.
     let noise = seeded("[a-zA-Z0-9]{1000}", 1500);
     for helm in Helm::BOTH {
-        let (workspace, cluster) = (Workspace::with(helm), Cluster::start(helm));
+        let (workspace, cluster) = (Workspace::with(helm), Cluster::with_nodes(helm, ""));
         workspace.release(
             "big",
             "crds = \"managed\"",

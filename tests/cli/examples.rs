@@ -18,7 +18,7 @@ fn example(name: &str) -> Workspace {
 
 #[test]
 fn the_quick_start_installs() {
-    installs_at_once(&example("quick-start"), &Cluster::start(Helm::V3));
+    installs_at_once(&example("quick-start"), &Cluster::with_nodes(Helm::V3, ""));
 }
 
 #[test]
@@ -57,13 +57,7 @@ level-3  [HASH]
 "#]],
         "",
     );
-    installs_at_once(
-        &workspace,
-        &Cluster::start_with(
-            Helm::V4,
-            &[("NO_WEBHOOKS", "1"), ("CONTROLLERS", "deployment,replicaset")],
-        ),
-    );
+    installs_at_once(&workspace, &Cluster::with_nodes(Helm::V4, ""));
 }
 
 #[test]

@@ -107,7 +107,7 @@ note: switched off in the recipe
     assert_eq!(workspace.levels(), "driver-namespace | driver-pre | driver | driver-post | tuning");
     workspace.run("render -r tuning").ok().never_says("helm.sh/hook");
     for helm in Helm::BOTH {
-        let cluster = Cluster::start(helm);
+        let cluster = Cluster::with_nodes(helm, "");
         installs_at_once(&workspace, &cluster);
         assert_eq!(cluster.get("configmap made -n gpu")["data"]["of"], "2 gpu-driver-1.0.0 gpu");
         assert_eq!(cluster.get("namespace gpu")["metadata"]["labels"]["level"], "privileged");

@@ -1,4 +1,4 @@
-//! Each planning rule, proved on an empty API server with both Helms.
+//! Each planning rule, proved on an empty cluster with both Helms.
 
 use snapbox::str;
 
@@ -9,7 +9,7 @@ use crate::support::{Cluster, Helm, Workspace};
 #[track_caller]
 pub fn installs_at_once(workspace: &Workspace, cluster: &Cluster) {
     cluster.diff(workspace).exits(2);
-    cluster.apply(workspace).ok();
+    cluster.install(workspace);
     let rendered = workspace.run("render").ok().stdout;
     let mut by_namespace = std::collections::BTreeMap::<&str, String>::new();
     for document in rendered.split("---\n# Source: ").skip(1) {
@@ -29,7 +29,7 @@ pub fn installs_at_once(workspace: &Workspace, cluster: &Cluster) {
 fn installs_on_both_helms(workspace: &Workspace, then: impl Fn(&Cluster)) {
     workspace.build();
     for helm in Helm::BOTH {
-        let cluster = Cluster::start(helm);
+        let cluster = Cluster::with_nodes(helm, "");
         installs_at_once(workspace, &cluster);
         then(&cluster);
     }
@@ -89,7 +89,7 @@ releases:
 ",
     );
     for helm in Helm::BOTH {
-        let cluster = Cluster::start(helm);
+        let cluster = Cluster::with_nodes(helm, "");
         cluster
             .helmfile(&workspace, "-f control.yaml apply")
             .exits(1)
@@ -192,13 +192,13 @@ note: no earlier bundle in bundle, so nothing was checked for deletion; if a clu
 wrote 9 files in bundle
 
 "#]]);
-    installs_at_once(&workspace, &Cluster::start(Helm::V4));
+    installs_at_once(&workspace, &Cluster::with_nodes(Helm::V4, ""));
 }
 
 #[test]
 fn a_primed_chart_upgrades_its_crds_gains_new_ones_and_is_destroyed() {
     for helm in Helm::BOTH {
-        let (workspace, cluster) = (Workspace::with(helm), Cluster::start(helm));
+        let (workspace, cluster) = (Workspace::with(helm), Cluster::with_nodes(helm, ""));
         workspace.release(
             "app",
             "",

@@ -21,6 +21,7 @@ mod incremental;
 mod install;
 mod output;
 mod planning;
+mod readiness;
 mod remote;
 mod scenarios;
 mod stored;

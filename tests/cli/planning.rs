@@ -85,6 +85,8 @@ chart = "./charts/app"
 app is in level-1
   after disks (level-0): uses StorageClass fast
   after widgets (level-0): uses Widget (widget.test); declared in after
+It waits for
+  StorageClass fast, from disks (for PersistentVolumeClaim data)
 
 "#]],
         "",

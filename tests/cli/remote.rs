@@ -68,7 +68,7 @@ tierup.lock pins 3 charts: 3 new, 0 dropped
             .env("TIERUP_CACHE", workspace.outside("restored")),
     )
     .ok();
-    installs_at_once(&workspace, &Cluster::start(Helm::V4));
+    installs_at_once(&workspace, &Cluster::with_nodes(Helm::V4, ""));
     for bytes in workspace.tree("").into_values().chain(workspace.tree("../restored").into_values())
     {
         let text = String::from_utf8_lossy(&bytes);

@@ -22,6 +22,7 @@ pub fn apply<'a>(catalog: &'a Catalog<'a>) -> Draft<'a> {
     let mut draft = Draft::new(catalog);
     draft.problems = clashes::find(catalog);
     crd_releases::add_managed(&mut draft.graph, catalog);
+    // Of two preferences that close a cycle, that of the earlier rule stays.
     let rules = [
         declared::add,
         kinds::add,
@@ -29,11 +30,15 @@ pub fn apply<'a>(catalog: &'a Catalog<'a>) -> Draft<'a> {
         namespaces::add,
         admission::add,
         readiness::add,
-        hosts::add,
+        hosts::add_of_jobs,
+        hosts::add_of_servers,
         rbac::add,
     ];
     for rule in rules {
+        let known = draft.edges.len();
         rule(&mut draft);
+        // So that the order in which a chart renders its objects decides nothing.
+        draft.edges[known..].sort();
     }
     draft
 }

@@ -225,6 +225,6 @@ fn a_chart_that_demands_an_api_sees_it_in_template_and_diff() {
         .build();
     workspace.helmfile("-f bundle/helmfile.yaml template").ok();
     for helm in Helm::BOTH {
-        crate::install::installs_at_once(&workspace, &Cluster::start(helm));
+        crate::install::installs_at_once(&workspace, &Cluster::with_nodes(helm, ""));
     }
 }

@@ -1,0 +1,302 @@
+//! The rules that order releases by what they need in order to become ready.
+
+use super::{Rendered, crd, custom, object, outline, plan_of, release, webhook};
+
+/// A Deployment, with further fields of its pod and of its container.
+pub fn pods(name: &str, pod: &str, container: &str) -> String {
+    let spec = format!("spec: {{template: {{spec: {{containers: [{{{container}}}], {pod}}}}}}}");
+    object("apps/v1", "Deployment", name, &spec)
+}
+
+pub fn mounts(secret: &str) -> String {
+    format!("volumes: [{{secret: {{secretName: {secret}}}}}]")
+}
+
+fn annotated(object: String, annotations: &str) -> String {
+    object.replacen("metadata: {", &format!("metadata: {{annotations: {{{annotations}}}, "), 1)
+}
+
+fn job(pod: &str, container: &str) -> String {
+    pods("job", pod, container).replace("apps/v1", "batch/v1").replace("Deployment", "Job")
+}
+
+fn mutating(resource: &str, rest: &str) -> String {
+    webhook("", resource)
+        .replace("Validating", "Mutating")
+        .replace("{rules", &format!("{{{rest}rules"))
+}
+
+/// Plans releases `a`, `b` and so on, in one namespace. Gives the outline, then each diagnostic.
+fn verdict(releases: &[(&str, Vec<String>)]) -> String {
+    let one = |(key, (fields, objects)): (char, &(&str, Vec<String>))| {
+        release(&key.to_string(), &format!("namespace = \"shop\"\n{fields}"), objects)
+    };
+    let releases: Vec<Rendered> = ('a'..).zip(releases).map(one).collect();
+    match plan_of("", &releases, &[]) {
+        Ok(plan) => plan
+            .warnings
+            .iter()
+            .fold(outline(&plan), |text, it| text + "; " + &it.diagnostic().message),
+        Err(error) => String::from_iter(error.0.into_iter().map(|it| it.message)),
+    }
+}
+
+#[track_caller]
+fn check(cases: &[(&[(&str, Vec<String>)], &str)]) {
+    for (releases, expected) in cases {
+        assert_eq!(verdict(releases), *expected, "{releases:#?}");
+    }
+}
+
+#[test]
+fn a_release_follows_what_its_pods_mount() {
+    let secret = |name| object("v1", "Secret", name, "");
+    let user = |name| pods(&format!("uses-{name}"), &mounts(name), "");
+    let elsewhere = secret("x").replace("name: x", "name: x, namespace: default");
+    let fleeting = annotated(
+        secret("x"),
+        "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded",
+    );
+    let unknown_maker = object("example.test/v1", "B", "one", "spec: {secretName: x}");
+    check(&[
+        (&[("", vec![user("x")]), ("", vec![secret("x")])], "b | a<b"),
+        (&[("", vec![user("x")]), ("", vec![elsewhere])], "a b"),
+        (&[("", vec![user("x")]), ("", vec![fleeting])], "a b"),
+        (&[("", vec![user("x")]), ("makes = [\"Secret/x\"]", vec![])], "b | a<b"),
+        (
+            &[("", vec![user("x")]), ("", vec![unknown_maker]), ("", vec![crd("B")])],
+            "c | b<c | a<b",
+        ),
+        (&[("not_after = [\"b\"]", vec![user("x")]), ("", vec![secret("x")])], "a b"),
+        (&[("before = [\"b\"]", vec![]), ("", vec![])], "a | b<a"),
+        (&[("", vec![user("x"), secret("z")]), ("", vec![user("z"), secret("x")])], "a b"),
+        (
+            &[
+                ("", vec![user("x"), secret("z"), custom("C")]),
+                ("", vec![user("z"), secret("x")]),
+                ("", vec![crd("C")]),
+            ],
+            "c | a<c b<c",
+        ),
+        (
+            &[("", vec![user("x"), crd("A")]), ("", vec![secret("x"), custom("A")])],
+            "a-crds | b<a-crds | a<a-crds<b",
+        ),
+        (
+            &[("", vec![user("x")]), ("needs = [\"a\"]", vec![secret("x")])],
+            "these releases form a cycle: a -> b -> a",
+        ),
+        (&[("wait = false", vec![user("x")]), ("needs = [\"a\"]", vec![secret("x")])], "a | b<a"),
+        (
+            &[("", vec![job(&mounts("x"), "")]), ("needs = [\"a\"]", vec![secret("x")])],
+            "a | b<a; these releases may wait for each other: a -> b -> a",
+        ),
+    ]);
+}
+
+#[test]
+fn a_release_follows_the_issuer_and_the_operator_of_its_certificate() {
+    let kinds = ["Certificate", "Issuer"]
+        .map(|kind| crd(kind).replace("example.test", "cert-manager.io"))
+        .to_vec();
+    let spec = "spec: {secretName: x, issuerRef: {name: one}}";
+    let certificate = object("cert-manager.io/v1", "Certificate", "one", spec);
+    let issuer = object("cert-manager.io/v1", "Issuer", "one", "");
+    let (operator, user) =
+        (pods("operator", "", "image: cert-manager-controller"), pods("user", &mounts("x"), ""));
+    check(&[
+        (
+            &[
+                ("", vec![user]),
+                ("", vec![certificate.clone()]),
+                ("", vec![issuer]),
+                ("", vec![operator]),
+                ("", kinds.clone()),
+            ],
+            "d e | c<d<e | b<c<d<e | a<b<c<d",
+        ),
+        (
+            &[("", vec![certificate]), ("", kinds)],
+            "b | a<b; release `a` names the Issuer `one`, which no release renders",
+        ),
+    ]);
+}
+
+#[test]
+fn a_release_follows_its_storage_its_address_and_its_network() {
+    let class = |mode| {
+        let rest = format!("provisioner: disk.test, volumeBindingMode: {mode}");
+        object("storage.k8s.io/v1", "StorageClass", "fast", &rest)
+    };
+    let claim = object("v1", "PersistentVolumeClaim", "data", "spec: {storageClassName: fast}");
+    let consumer = pods("user", "volumes: [{persistentVolumeClaim: {claimName: data}}]", "");
+    let driver = pods("driver", "", "args: [--name=disk.test]");
+    let balanced = object("v1", "Service", "in", "spec: {type: LoadBalancer}");
+    let on_host = "hostNetwork: true, tolerations: [{operator: Exists}]";
+    let agent =
+        pods("agent", &format!("{on_host}, volumes: [{{hostPath: {{path: /etc/cni/net.d}}}}]"), "");
+    let (web, in_b) = (pods("web", "", ""), object("v1", "ConfigMap", "one, namespace: other", ""));
+    check(&[
+        (
+            &[("", vec![claim.clone()]), ("", vec![class("Immediate")]), ("", vec![driver])],
+            "b c | a<b<c",
+        ),
+        (
+            &[
+                ("", vec![claim.clone()]),
+                ("", vec![consumer.clone()]),
+                ("", vec![class("Immediate")]),
+            ],
+            "c | a<c | b<a",
+        ),
+        (
+            &[
+                ("", vec![claim.clone()]),
+                ("", vec![consumer]),
+                ("", vec![class("WaitForFirstConsumer")]),
+            ],
+            "c | a<c b<c",
+        ),
+        (
+            &[("", vec![claim]), ("", vec![class("WaitForFirstConsumer")])],
+            "b | a<b; release `a` waits for the claim `data`, which no pod of the bundle mounts",
+        ),
+        (&[("", vec![balanced]), ("roles = [\"load-balancer\"]", vec![])], "b | a<b"),
+        (
+            &[
+                ("", vec![web.clone()]),
+                ("", vec![agent.clone()]),
+                ("", vec![pods("host", on_host, "")]),
+            ],
+            "b c | a<b",
+        ),
+        (
+            &[("", vec![agent.clone(), custom("B")]), ("", vec![web.clone(), crd("B")])],
+            "b-crds | a<b-crds | b<a<b-crds",
+        ),
+        (
+            &[("needs = [\"b\"]", vec![agent.clone()]), ("", vec![web.clone()])],
+            "b | a<b; these releases may wait for each other: b -> a -> b",
+        ),
+    ]);
+    let releases =
+        [release("a", "", &[agent, in_b]), release("b", "namespace = \"other\"", &[web])];
+    assert_eq!(outline(&plan_of("", &releases, &[]).unwrap()), "b-crds | a<b-crds | b<a<b-crds");
+}
+
+#[test]
+fn a_release_follows_the_webhooks_that_it_asks_for() {
+    let pod = |metadata: &str| {
+        pods("web", "", "")
+            .replace("template: {", &format!("template: {{metadata: {{{metadata}}}, "))
+    };
+    let opt_in = mutating("pods", "objectSelector: {matchLabels: {mesh: 'on'}}, ");
+    let of_project = mutating("pods", "name: injector.linkerd.io, ");
+    let balanced = object("v1", "Service", "in", "spec: {type: LoadBalancer}");
+    let config = object("v1", "ConfigMap", "one", "");
+    check(&[
+        (&[("", vec![pod("labels: {mesh: 'on'}")]), ("", vec![opt_in.clone()])], "b | a<b"),
+        (&[("", vec![pod("")]), ("", vec![opt_in])], "a b"),
+        (
+            &[
+                ("", vec![pod("annotations: {linkerd.io/inject: enabled}")]),
+                ("", vec![of_project.clone()]),
+            ],
+            "b | a<b",
+        ),
+        (
+            &[
+                ("", vec![pod("annotations: {linkerd.io/inject: disabled}")]),
+                ("", vec![of_project]),
+            ],
+            "a b",
+        ),
+        (&[("", vec![balanced]), ("", vec![mutating("services", "")])], "b | a<b"),
+        (
+            &[
+                ("", vec![custom("C")]),
+                ("", vec![webhook("example.test", "cs")]),
+                ("", vec![crd("C")]),
+            ],
+            "b c | a<b<c",
+        ),
+        (
+            &[
+                ("", vec![webhook("", "configmaps").replace("[configmaps]", "['configmaps/*']")]),
+                ("", vec![config]),
+            ],
+            "a<b b",
+        ),
+    ]);
+}
+
+#[test]
+fn a_preference_gives_way_and_is_never_an_error() {
+    let service = |name| object("v1", "Service", name, "");
+    let calls = |name| pods(&format!("calls-{name}"), "", &format!("args: ['http://{name}']"));
+    let role = object(
+        "rbac.authorization.k8s.io/v1",
+        "Role",
+        "one",
+        "rules: [{apiGroups: [example.test], resources: [bs], verbs: [watch]}]",
+    );
+    let watcher = vec![role.clone(), pods("watcher", "", "")];
+    check(&[
+        (&[("", vec![calls("b")]), ("", vec![service("b")])], "b | a<b"),
+        (&[("", vec![calls("b")]), ("needs = [\"a\"]", vec![service("b")])], "a | b<a"),
+        (&[("", vec![calls("b"), service("a")]), ("", vec![calls("a"), service("b")])], "a b"),
+        (
+            &[
+                ("", vec![calls("b"), service("a")]),
+                ("", vec![job("", "args: ['http://a']"), service("b")]),
+            ],
+            "a | b<a",
+        ),
+        (&[("", watcher.clone()), ("", vec![crd("B")])], "b | a<b"),
+        (&[("", watcher), ("needs = [\"a\"]", vec![crd("B")])], "b-crds | a<b-crds | b<a<b-crds"),
+        (&[("", vec![role]), ("", vec![crd("B")])], "a b"),
+    ]);
+}
+
+#[test]
+fn a_wait_that_helm_would_never_end_is_refused() {
+    let (secret, user) = (
+        |name| object("v1", "Secret", name, ""),
+        |name| job(&mounts(name), "").replace("job", &format!("job-{name}")),
+    );
+    let before = |object, weight| {
+        annotated(object, &format!("helm.sh/hook: pre-install, helm.sh/hook-weight: '{weight}'"))
+    };
+    let after = |object| annotated(object, "helm.sh/hook: post-install");
+    let web = pods("web", &mounts("x"), "");
+    let stuck_hook =
+        "release `a` cannot become ready: the pre-install Job `job-x` waits for Secret x";
+    let stuck_web = "release `a` cannot become ready: the Deployment `web` waits for Secret x";
+    check(&[
+        (&[("", vec![before(user("x"), 0), secret("x")])], stuck_hook),
+        // Hooks of one weight run by name.
+        (&[("", vec![before(user("x"), 0), before(secret("x"), 0)])], stuck_hook),
+        (&[("", vec![before(user("x"), 0), before(secret("x"), -1)])], "a"),
+        (&[("", vec![after(user("x")), secret("x")])], "a"),
+        (&[("", vec![web.clone(), after(secret("x"))])], stuck_web),
+        (
+            &[("", vec![web.clone(), after(job("", "args: ['kubectl create secret generic x']"))])],
+            &format!("a; {}", stuck_web.replace("cannot", "may not")),
+        ),
+        (&[("wait = false", vec![web.clone(), after(secret("x"))])], "a"),
+        (
+            &[
+                ("", vec![before(user("x"), 0), secret("z")]),
+                ("", vec![secret("x"), pods("web", &mounts("z"), "")]),
+            ],
+            "a b",
+        ),
+        (
+            &[
+                ("", vec![before(user("x"), 0), secret("z")]),
+                ("", vec![secret("x"), before(user("z"), 0)]),
+            ],
+            &format!("{stuck_hook}{}", stuck_hook.replace("`a`", "`b`").replace('x', "z")),
+        ),
+    ]);
+}
