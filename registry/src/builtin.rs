@@ -19,9 +19,12 @@ pub const BUILTINS: &[BuiltinFile] = components![
     "argo-cd",
     "argo-rollouts",
     "cert-manager",
+    "cilium",
     "cloudnative-pg",
+    "csi-driver-nfs",
     "external-dns",
     "external-secrets",
+    "flannel",
     "gpu-operator",
     "istio-base",
     "istio-gateway",
@@ -34,7 +37,9 @@ pub const BUILTINS: &[BuiltinFile] = components![
     "kuberay-operator",
     "kueue",
     "kyverno",
+    "longhorn",
     "lws",
+    "metallb",
     "metrics-server",
     "network-operator",
     "node-feature-discovery",
@@ -42,7 +47,9 @@ pub const BUILTINS: &[BuiltinFile] = components![
     "prometheus-adapter",
     "prometheus-operator-crds",
     "reloader",
+    "sealed-secrets",
     "traefik",
+    "trust-manager",
 ];
 
 #[cfg(test)]
@@ -135,9 +142,24 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_gives_what_each_component_supplies() {
+        let section = MANUAL.split("\n## ").find(|it| it.starts_with("What no manifest")).unwrap();
+        for (name, release) in release(names()).releases {
+            let row = section.lines().find(|line| line.starts_with(&format!("| {name} |")));
+            let made = release.makes.iter().map(ToString::to_string);
+            let kinds = release.provides.iter().map(|api| api.kind.to_string());
+            let supplies = Vec::from_iter(made.chain(kinds));
+            assert_eq!(row.is_some(), supplies.len() + release.roles.len() > 0, "{name}");
+            for supply in supplies {
+                assert!(row.unwrap().contains(&supply), "docs/registry.md lacks {supply}");
+            }
+        }
+    }
+
+    #[test]
     fn the_manuals_recipes_evaluate() {
         let recipes = MANUAL.split("```tier\n").skip(1).filter_map(|rest| rest.split("```").next());
         let sizes: Vec<_> = recipes.map(|recipe| evaluate(recipe).releases.len()).collect();
-        assert_eq!(sizes, [3, 1, 13]);
+        assert_eq!(sizes, [3, 1, 6, 13]);
     }
 }

@@ -151,3 +151,6 @@ fn texts_at<'a>(object: &'a Value, path: &'a str) -> Vec<&'a str> {
     };
     values.into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
 }
+
+#[cfg(test)]
+mod tests;
