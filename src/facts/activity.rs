@@ -60,7 +60,8 @@ impl Activity {
         for row in &rows {
             let operators = row.operates.iter().cloned().map(Resource::Operator);
             let drivers = row.drivers.iter().cloned().map(Resource::Driver);
-            let roles = row.roles.iter().copied().map(Resource::Role);
+            let labels = row.labels_nodes.iter().cloned().map(Resource::NodeLabels);
+            let roles = row.roles.iter().copied().map(Resource::Role).chain(labels);
             let known = operators
                 .chain(drivers)
                 .chain(roles)

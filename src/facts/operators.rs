@@ -52,6 +52,8 @@ pub struct ImageRow {
     pub roles: Vec<Role>,
     pub drivers: Vec<String>,
     pub makes: Vec<ObjectName>,
+    /// The domains of the labels that it gives nodes.
+    pub labels_nodes: Vec<String>,
     /// It configures CNI, but on top of another network.
     pub is_chained_cni: bool,
     pub sources: Vec<String>,
@@ -72,7 +74,8 @@ pub struct CommandRow {
 }
 
 /// `Kind/name` or `Kind/namespace/name`, in which `{path}` stands for a field of the object, and
-/// `{path|path|'text'}` for the first that is set. A path through a list gives a name for each item.
+/// `{path|path|'text'}` for the first that is set. A path through a list gives a name for each item,
+/// and one to a map for each key. The namespace `*` stands for all.
 #[derive(Deserialize)]
 pub struct NamePattern(pub String);
 
@@ -149,7 +152,13 @@ fn texts_at<'a>(object: &'a Value, path: &'a str) -> Vec<&'a str> {
             inner.flat_map(|value| value.items().iter().chain([value])).collect()
         }),
     };
-    values.into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty()).collect()
+    let keys = values.clone().into_iter().flat_map(Value::entries).map(|(key, _)| &**key);
+    values
+        .into_iter()
+        .filter_map(Value::as_str)
+        .chain(keys)
+        .filter(|text| !text.is_empty())
+        .collect()
 }
 
 #[cfg(test)]

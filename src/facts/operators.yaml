@@ -32,16 +32,16 @@ kinds:
     makes: ["Secret/{spec.listeners.tls.certificateRefs.name}"]
     expects: *annotated-issuer
     sources: [https://github.com/cert-manager/website/blob/03f953190940/content/docs/usage/gateway.md]
-  # A Bundle is copied to every namespace. These two rows name only the copy in its release's.
+  # A Bundle is copied to every namespace that it selects.
   - group: trust.cert-manager.io
     kinds: [Bundle]
-    when: { all: [{ set: spec.target.configMap }, { not: { set: spec.target.namespaceSelector } }] }
-    makes: ["ConfigMap/{metadata.name}"]
+    when: { set: spec.target.configMap }
+    makes: ["ConfigMap/*/{metadata.name}"]
     sources: &bundle [https://github.com/cert-manager/trust-manager/blob/fc1b53ddc28e/pkg/apis/trust/v1alpha1/types_bundle.go]
   - group: trust.cert-manager.io
     kinds: [Bundle]
-    when: { all: [{ set: spec.target.secret }, { not: { set: spec.target.namespaceSelector } }] }
-    makes: ["Secret/{metadata.name}"]
+    when: { set: spec.target.secret }
+    makes: ["Secret/*/{metadata.name}"]
     sources: *bundle
 
   # Secrets
@@ -58,7 +58,7 @@ kinds:
   - group: external-secrets.io
     kinds: [ClusterExternalSecret]
     when: { not: { any: [{ is: [spec.externalSecretSpec.target.creationPolicy, [Merge, None]] }, { set: spec.externalSecretSpec.target.manifest }] } }
-    makes: ["Secret/{spec.namespaces}/{spec.externalSecretSpec.target.name|spec.externalSecretName|metadata.name}"]
+    makes: ["Secret/{spec.namespaces|'*'}/{spec.externalSecretSpec.target.name|spec.externalSecretName|metadata.name}"]
     sources: &cluster-external-secret [https://github.com/external-secrets/external-secrets/blob/cc5bfbc2234a/apis/externalsecrets/v1/clusterexternalsecret_types.go]
   - group: external-secrets.io
     kinds: [ClusterExternalSecret]
@@ -170,10 +170,9 @@ kinds:
     kinds: [Pooler]
     makes: ["Service/{metadata.name}"]
     sources: [https://github.com/cloudnative-pg/cloudnative-pg/blob/a95a534dbe08/pkg/specs/pgbouncer/services.go]
-  # The other users are the keys of a map, which a pattern cannot list.
   - group: acid.zalan.do
     kinds: [postgresql]
-    makes: ["Secret/postgres.{metadata.name}.credentials.postgresql.acid.zalan.do", "Service/{metadata.name}", "Service/{metadata.name}-repl"]
+    makes: ["Secret/{spec.users}.{metadata.name}.credentials.postgresql.acid.zalan.do", "Secret/postgres.{metadata.name}.credentials.postgresql.acid.zalan.do", "Service/{metadata.name}", "Service/{metadata.name}-repl"]
     sources:
       - https://github.com/zalando/postgres-operator/blob/a7aaad0a0b95/docs/user.md
       - https://github.com/zalando/postgres-operator/blob/a7aaad0a0b95/pkg/cluster/k8sres.go
@@ -335,6 +334,17 @@ images:
   - { images: [strimzi/operator], operates: [kafka.strimzi.io], sources: [https://github.com/strimzi/strimzi-kafka-operator/blob/8541da1e336b/helm-charts/helm3/strimzi-kafka-operator/values.yaml] }
   - { images: [prometheus-operator], operates: [monitoring.coreos.com], sources: [https://github.com/prometheus-operator/prometheus-operator/blob/6adcebc5076c/example/rbac/prometheus-operator/prometheus-operator-deployment.yaml] }
   - { images: [rabbitmq/cluster-operator, rabbitmqoperator/cluster-operator], operates: [rabbitmq.com], sources: [https://github.com/rabbitmq/cluster-operator/blob/06cda8e8e1a9/.github/workflows/build-test-publish.yml] }
+
+  # Labels of nodes
+  - images: [node-feature-discovery]
+    labels_nodes: [feature.node.kubernetes.io]
+    sources: [https://github.com/kubernetes-sigs/node-feature-discovery/blob/bf7902ecfa24/docs/usage/features.md]
+  - images: [nvidia/gpu-operator]
+    labels_nodes: [nvidia.com]
+    makes: [RuntimeClass/nvidia]
+    sources:
+      - https://github.com/NVIDIA/gpu-operator/blob/0559da86a3cc/controllers/state_manager.go
+      - https://github.com/NVIDIA/gpu-operator/blob/1c093af2723c/assets/pre-requisites/0200_runtime_class.yaml
 
   # Networks
   - images: [cilium]

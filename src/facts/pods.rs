@@ -100,6 +100,21 @@ impl<'a> Workload<'a> {
         spec["hostNetwork"] == true.into() && spec["tolerations"].items().iter().any(tolerates)
     }
 
+    /// The labels that a node must have to run its pods.
+    pub fn node_labels(&self) -> Vec<&'a str> {
+        let spec = &self.template["spec"];
+        let required =
+            &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        let tests = required["nodeSelectorTerms"]
+            .items()
+            .iter()
+            .flat_map(|term| term["matchExpressions"].items());
+        let present = tests
+            .filter(|test| !matches!(test["operator"].as_str(), Some("NotIn" | "DoesNotExist")));
+        let selected = spec["nodeSelector"].entries().map(|(key, _)| &**key);
+        selected.chain(present.filter_map(|test| test["key"].as_str())).collect()
+    }
+
     /// Whether it writes the nodes' CNI configuration, as a network's agent does.
     pub fn configures_network(&self) -> bool {
         let is_config = |volume: &Value| {

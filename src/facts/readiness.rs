@@ -58,6 +58,20 @@ impl Readiness {
             // The cluster may have a network already.
             requires.push(Resource::Role(Role::Network).required(Certainty::Likely));
         }
+        let is_known = |domain: &&str| {
+            TABLE.images.iter().flat_map(|row| &row.labels_nodes).any(|it| it == domain)
+        };
+        let domains =
+            workload.node_labels().into_iter().filter_map(|label| Some(label.split_once('/')?.0));
+        // The nodes may have the label already, and a DaemonSet with no node is ready.
+        let certainty = if workload.awaited == Certainty::Certain {
+            Certainty::Likely
+        } else {
+            Certainty::Possible
+        };
+        requires.extend(
+            domains.filter(is_known).map(|it| Resource::NodeLabels(it.into()).required(certainty)),
+        );
         let made = workload.containers().flat_map(|container| {
             let command = Vec::from_iter(command_words(container)).join(" ");
             TABLE.made_by(container["image"].as_str().unwrap_or_default(), &command)

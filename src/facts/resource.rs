@@ -14,6 +14,8 @@ pub enum Resource {
     Operator(String),
     /// The provisioner or CSI driver of this name.
     Driver(String),
+    /// The labels of nodes under this domain, such as `feature.node.kubernetes.io`.
+    NodeLabels(String),
     Role(Role),
 }
 

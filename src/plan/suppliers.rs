@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tierup_lang::ObjectName;
+use tierup_lang::{ObjectName, Role};
 
 use super::catalog::Catalog;
 use super::output::NodeId;
@@ -25,7 +25,7 @@ pub struct Suppliers<'a> {
     objects: HashMap<Name<'a>, Vec<Supplier<'a>>>,
     /// By the namespace and name of a claim, the workloads that mount it.
     consumers: HashMap<(&'a str, &'a str), Vec<Supplier<'a>>>,
-    /// Operators, drivers and roles.
+    /// Operators, drivers, node labels and roles.
     services: HashMap<Resource, Vec<Supplier<'a>>>,
     /// By a word in a pod's command.
     driver_names: HashMap<Hashed, Vec<Supplier<'a>>>,
@@ -53,7 +53,13 @@ impl<'a> Suppliers<'a> {
             Resource::Driver(name) => {
                 [self.services.get(resource), self.driver_names.get(&Hashed::of(name))]
             }
-            Resource::Operator(_) | Resource::Role(_) => [self.services.get(resource), None],
+            // A pool is no use without its controller, nor a controller without a pool.
+            Resource::Role(Role::LoadBalancer) => {
+                return self.services.get(resource).cloned().unwrap_or_default();
+            }
+            Resource::Operator(_) | Resource::NodeLabels(_) | Resource::Role(_) => {
+                [self.services.get(resource), None]
+            }
         };
         let all = found.into_iter().flatten().flatten();
         let best = all.clone().map(|supplier| supplier.evidence).min();
@@ -138,12 +144,13 @@ impl<'a> Suppliers<'a> {
         }
     }
 
-    /// A name without a namespace is in `home` if its kind is known to have one.
+    /// A name without a namespace is in `home` if its kind is known to have one. `*` is all.
     fn add_name(&mut self, name: &'a ObjectName, home: &'a str, supplier: Supplier<'a>) {
         let mut kinds =
             kube::groups_of(&name.kind).filter_map(|group| kube::lookup(group, &name.kind));
         let namespace =
             name.namespace.as_deref().or(kinds.any(|kind| kind.namespaced).then_some(home));
+        let namespace = namespace.filter(|namespace| *namespace != "*");
         self.objects.entry((&name.kind, namespace, &name.name)).or_default().push(supplier);
     }
 

@@ -201,7 +201,7 @@ impl<'a> Tracer<'a, '_> {
                 };
                 return Vec::from_iter(found.into_iter().min_by_key(cost));
             }
-            // A pool is no use without its controller, nor a controller without a pool.
+            // A release that brings a pool still needs the controller.
             Resource::Role(Role::LoadBalancer) => {}
             _ if found.iter().any(|supplier| supplier.release == user) => {
                 found.retain(|it| it.release == user)

@@ -44,6 +44,7 @@ level-1  [HASH]
     after basics: uses Namespace gpu-system; uses PriorityClass gpu-critical
     after node-features: uses FeatureRule (features.example.com)
   scheduler        scheduler      [HASH]
+    after certificates: its webhook would intercept that release's Deployment
     after gpu-operator: its webhook would intercept that release's Deployment
     after scheduler-crds: its CRDs are primed there
 level-2  [HASH]

@@ -50,7 +50,8 @@ fn every_image_row_has_sources_and_images_that_no_other_row_matches() {
     for row in &TABLE.images {
         let label = row.images.join(" ");
         assert_sourced(&row.sources, &label);
-        let said = row.operates.len() + row.roles.len() + row.drivers.len() + row.makes.len();
+        let serves = row.operates.len() + row.roles.len() + row.drivers.len();
+        let said = serves + row.makes.len() + row.labels_nodes.len();
         assert!(!row.images.is_empty() && (said > 0) != row.is_chained_cni, "{label}");
         for image in &row.images {
             assert_eq!(TABLE.rows_of_image(image).count(), 1, "{image}");
@@ -119,8 +120,15 @@ fn an_object_makes_what_its_fields_ask_for() {
             "Secret/b Secret/c",
         ),
         (gateway, "spec: {listeners: [{tls: {certificateRefs: [{name: b}]}}]}", ""),
-        (bundle, "spec: {target: {configMap: {key: ca.crt}}}", "ConfigMap/one"),
-        (bundle, "spec: {target: {secret: {key: a}, namespaceSelector: {matchLabels: {b: c}}}}", ""),
+        (bundle, "spec: {target: {configMap: {key: ca.crt}}}", "ConfigMap/*/one"),
+        (bundle, "spec: {target: {secret: {key: a}, namespaceSelector: {matchLabels: {b: c}}}}", "Secret/*/one"),
+        ("external-secrets.io/v1/ClusterExternalSecret", "spec: {}", "Secret/*/one"),
+        (
+            "acid.zalan.do/v1/postgresql",
+            "spec: {users: {a: [createdb]}}",
+            "Secret/a.one.credentials.postgresql.acid.zalan.do \
+             Secret/postgres.one.credentials.postgresql.acid.zalan.do Service/one Service/one-repl",
+        ),
         (
             "external-secrets.io/v1/ClusterExternalSecret",
             "spec: {namespaces: [a, b], externalSecretName: c, externalSecretSpec: {}}",

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tierup_lang::ObjectName;
 
 use super::draft::Draft;
-use crate::facts::{Certainty, Resource};
+use crate::facts::{Certainty, Requirement, Resource};
 use crate::plan::edge::{Reason, Strength};
 use crate::plan::problem::{Culprit, Problem};
 use crate::plan::waits::{Tracer, Wait};
@@ -49,6 +49,14 @@ fn report_missing(draft: &mut Draft) {
         for object in &release.facts.objects {
             let namespace =
                 catalog.id_of(user, object).namespace.unwrap_or(&release.declared.namespace);
+            // An annotation does nothing without its operator, which may be the cluster's own.
+            let lacks_operator = |it: &Requirement| {
+                matches!(it.resource, Resource::Operator(_))
+                    && draft.suppliers.of(&it.resource, "").is_empty()
+            };
+            if !object.id().is_custom() && object.requirements().iter().any(lacks_operator) {
+                continue;
+            }
             for expected in object.requirements().iter().filter(|it| it.is_expected) {
                 let Resource::Object(name) = &expected.resource else { continue };
                 let is_it = |known: &ObjectName| {

@@ -67,6 +67,13 @@ fn a_release_follows_what_its_pods_mount() {
             &[("", vec![user("x")]), ("", vec![unknown_maker]), ("", vec![crd("B")])],
             "c | b<c | a<b",
         ),
+        (
+            &[
+                ("", vec![user("x").replace("uses-x", "one, namespace: default")]),
+                ("makes = [\"Secret/*/x\"]", vec![]),
+            ],
+            "b | a<b",
+        ),
         (&[("not_after = [\"b\"]", vec![user("x")]), ("", vec![secret("x")])], "a b"),
         (&[("before = [\"b\"]", vec![]), ("", vec![])], "a | b<a"),
         (&[("", vec![user("x"), secret("z")]), ("", vec![user("z"), secret("x")])], "a b"),
@@ -160,6 +167,23 @@ fn a_release_follows_its_storage_its_address_and_its_network() {
         (
             &[("", vec![claim]), ("", vec![class("WaitForFirstConsumer")])],
             "b | a<b; release `a` waits for the claim `data`, which no pod of the bundle mounts",
+        ),
+        (
+            &[
+                (
+                    "",
+                    vec![pods("web", "nodeSelector: {feature.node.kubernetes.io/usb: 'true'}", "")],
+                ),
+                ("", vec![pods("nfd", "", "image: node-feature-discovery")]),
+            ],
+            "b | a<b",
+        ),
+        (
+            &[
+                ("", vec![pods("web", "runtimeClassName: gpu", "")]),
+                ("makes = [\"RuntimeClass/gpu\"]", vec![]),
+            ],
+            "b | a<b",
         ),
         (&[("", vec![balanced]), ("roles = [\"load-balancer\"]", vec![])], "b | a<b"),
         (

@@ -3,8 +3,6 @@ kind: Deployment
 metadata:
   name: gpu-operator
 spec:
-  # These charts only show the planning rules, so they run nothing.
-  replicas: 0
   selector:
     matchLabels: { app: gpu-operator }
   template:
