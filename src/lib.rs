@@ -2,9 +2,11 @@
 //!
 //! A module is public only where the binary or a test under `tests/` needs it.
 
+mod apply;
 mod build;
 pub mod bundle;
 pub mod cli;
+mod cluster;
 mod compile;
 mod deployment;
 mod derive;

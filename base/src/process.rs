@@ -1,5 +1,6 @@
 //! Runs other programs so that none outlives its time limit or a Ctrl-C, and no scratch folder does.
 
+mod detached;
 mod kill;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use rustix::process::Pid;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+pub use detached::Detached;
 use kill::{Running, kill};
 
 const LONGEST_POLL: Duration = Duration::from_millis(50);
@@ -27,10 +29,12 @@ const LONGEST_POLL: Duration = Duration::from_millis(50);
 struct Leftovers {
     children: Vec<Running>,
     folders: BTreeSet<PathBuf>,
+    /// While signals are deferred, when each came.
+    deferred: Option<Vec<Instant>>,
 }
 
 static LEFTOVERS: Mutex<Leftovers> =
-    Mutex::new(Leftovers { children: Vec::new(), folders: BTreeSet::new() });
+    Mutex::new(Leftovers { children: Vec::new(), folders: BTreeSet::new(), deferred: None });
 
 fn leftovers() -> MutexGuard<'static, Leftovers> {
     static WATCH: Once = Once::new();
@@ -48,10 +52,34 @@ fn unwatched_leftovers() -> MutexGuard<'static, Leftovers> {
 
 fn clear_and_die(signal: i32) {
     // Held to the end, so that nothing new starts and no killed child is reported as a failure.
-    let leftovers = leftovers();
+    let mut leftovers = leftovers();
+    if let Some(deferred) = &mut leftovers.deferred {
+        return deferred.push(Instant::now());
+    }
     kill(&leftovers.children);
     leftovers.remove_folders();
     let _ = signal_hook::low_level::emulate_default_handler(signal);
+}
+
+/// While this lives, Ctrl-C and its kin are noted, and do not end the program.
+pub struct DeferredSignals(());
+
+impl DeferredSignals {
+    pub fn start() -> Self {
+        leftovers().deferred = Some(Vec::new());
+        Self(())
+    }
+
+    /// When each came.
+    pub fn received(&self) -> Vec<Instant> {
+        leftovers().deferred.clone().unwrap_or_default()
+    }
+}
+
+impl Drop for DeferredSignals {
+    fn drop(&mut self) {
+        leftovers().deferred = None;
+    }
 }
 
 /// Removes every [`Scratch`] at the end of the program, which skips destructors.

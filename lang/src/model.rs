@@ -24,6 +24,9 @@ pub struct Target {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct BundleSettings {
+    /// What tells its releases from those of other bundles on a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub kubernetes: KubeVersion,
     /// Sorted, without repeats.
     pub cluster_apis: Vec<Api>,

@@ -47,7 +47,7 @@ impl Environment {
     }
 
     /// How long a server may stay silent.
-    pub(crate) fn timeout(&self) -> Result<Duration> {
+    pub fn timeout(&self) -> Result<Duration> {
         let Some(text) = self.get(TIMEOUT) else { return Ok(DEFAULT_TIMEOUT) };
         match text.to_string_lossy().parse::<u16>() {
             Ok(seconds @ 1..) => Ok(Duration::from_secs(seconds.into())),

@@ -6,6 +6,7 @@ use std::path::Path;
 use tierup_lang::syntax;
 
 use crate::bundle::{Bundle, Entry, Level, PlanFile, read_values};
+use crate::deployment::Inputs;
 use crate::diff::{Difference, Step, compare_inputs};
 use crate::text::first_few;
 
@@ -93,9 +94,7 @@ impl Comparison<'_> {
         let describe = |input: String| match input.as_str() {
             "values" => self.values(&new.name).unwrap_or(vec![input]),
             "chart" if from != to => vec![format!("chart {from} -> {to}")],
-            "apis" => vec!["the APIs that it sees".into()],
-            "removed_crds" | "crd_release" => vec!["crds".into()],
-            _ => vec![input],
+            _ => vec![Inputs::describe(&input)],
         };
         old.inputs.differences(&new.inputs).into_iter().flat_map(describe).collect()
     }

@@ -22,12 +22,20 @@ const SEAL: &str = ",\n  \"seal\": \"";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlanFile {
     format: u64,
+    /// The bundle's, if the recipe gives it one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<String>,
     /// `None` for a recipe without targets.
     pub target: Option<String>,
     pub hash: Digest,
     pub kubernetes: KubeVersion,
     pub charts: ChartMode,
     pub kube_context: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub serial: bool,
+    /// It was built with `--only`, so a release that it lacks may still be in the recipe.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub partial: bool,
     /// What decided which objects the releases' `holds` list.
     #[serde(default)]
     pub data_rules: DataRules,
@@ -58,6 +66,9 @@ pub struct Entry {
     /// What it needs of releases that need it too, and so install at the same time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub beside: Vec<Need>,
+    /// Releases of earlier files that it does not need, but must not install at the same time as.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turns: Vec<String>,
     /// The path of its chart, if the bundle holds it.
     pub archive: Option<String>,
     /// Its chart has gained a ConfigMap, so that the tool does not skip the release.
@@ -84,6 +95,7 @@ impl Entry {
             file: file.into(),
             needs: order.needs_of(release.id),
             beside: order.beside(release.id),
+            turns: order.turns(release.id),
             archive: None,
             marker: false,
             inputs: release.inputs.clone(),
@@ -119,6 +131,9 @@ impl PlanFile {
         let (hash, levels) = hashed(levels, settings.kube_context.as_deref());
         Self {
             format: FORMAT,
+            name: settings.name.clone(),
+            serial: settings.serial,
+            partial: false,
             target,
             hash,
             kubernetes: settings.kubernetes,
@@ -139,6 +154,11 @@ impl PlanFile {
     /// Whether both deploy the same, and know as much of it.
     pub fn is_same_as(&self, other: &Self) -> bool {
         (self.hash, self.charts) == (other.hash, other.charts)
+    }
+
+    /// Whether its entries have their `turns`. Without those, only the order of files is safe.
+    pub fn knows_turns(&self) -> bool {
+        self.format > 1
     }
 
     /// In install order.

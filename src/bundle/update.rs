@@ -52,6 +52,11 @@ impl OutputFolder {
         Ok(Self { root: root.into(), _lock: Some(lock), ..Self::default() })
     }
 
+    /// Whether [`Self::for_writing`] would have to wait.
+    pub fn is_in_use(root: &Path) -> bool {
+        std::fs::File::open(root).is_ok_and(|folder| folder.try_lock().is_err())
+    }
+
     pub fn for_reading(root: &Path) -> Result<Self> {
         let lock = root.exists().then(|| fs_err::File::open(root)).transpose()?;
         lock.iter().try_for_each(|lock| lock.file().lock_shared())?;

@@ -1,5 +1,6 @@
+use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tierup_lang::{Diagnostic, Error, Result};
@@ -37,8 +38,10 @@ impl Init {
                 .help("name another folder")
         });
         Error::unless_empty(taken.collect())?;
+        let name = bundle_name(&std::path::absolute(&self.folder)?);
         for (path, text) in &files {
             fs_err::create_dir_all(path.parent().unwrap_or(&self.folder))?;
+            let text = text.replace("\"quick-start\"", &format!("\"{name}\""));
             fs_err::File::create_new(path)?.write_all(text.as_bytes())?;
         }
         session.say(&format!(
@@ -48,4 +51,12 @@ impl Init {
         ));
         Ok(())
     }
+}
+
+/// The folder's name, with a random end, since two bundles of one name would prune each other.
+fn bundle_name(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let start = String::from_iter(words.flat_map(|word| word.chars().chain(['-'])).take(40));
+    format!("{start}{:06x}", RandomState::new().hash_one(folder) % 0x100_0000)
 }

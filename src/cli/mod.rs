@@ -1,5 +1,6 @@
 //! The command line. It only parses, calls and prints.
 
+mod apply;
 mod build;
 mod cache;
 mod diff;
@@ -15,6 +16,7 @@ mod plan;
 mod registry;
 mod render;
 mod session;
+mod status;
 mod verify;
 
 use std::num::NonZeroUsize;
@@ -40,7 +42,7 @@ struct Arguments {
 }
 
 const AFTER_HELP: &str = "Example:
-  tierup init && tierup build && cd bundle && helmfile apply
+  tierup init && tierup plan && tierup apply
 
 Exit codes: 0 done, 1 error, 2 differences, 3 destructive differences.
 TIERUP_CACHE moves the cache; TIERUP_HELM names helm.";
@@ -50,6 +52,9 @@ enum Command {
     Build(build::Build),
     Plan(plan::Plan),
     Diff(diff::Diff),
+    Status(status::Status),
+    Apply(apply::Apply),
+    Destroy(apply::Destroy),
     Eval(eval::Eval),
     Explain(explain::Explain),
     Render(render::Render),
@@ -112,6 +117,9 @@ fn run(arguments: Arguments, session: &Session) -> Result<Outcome> {
     match arguments.command {
         Command::Build(command) => return command.run(session),
         Command::Diff(command) => return command.run(session),
+        Command::Status(command) => return command.run(session),
+        Command::Apply(command) => return command.run(session),
+        Command::Destroy(command) => return command.run(session),
         Command::Fmt(command) => return command.run(session),
         Command::Import(command) => return command.run(session),
         Command::Verify(command) => return command.run(session),

@@ -7,6 +7,7 @@ use tierup_lang::{Request, Result};
 use tierup_registry::Resolver;
 
 use super::Session;
+use crate::apply::{Selected, Source, SourceOptions, Survey};
 use crate::bundle::Bundle;
 use crate::project::Project;
 
@@ -37,6 +38,52 @@ pub struct Pinning {
     /// Fail rather than use the network
     #[arg(long)]
     pub offline: bool,
+}
+
+/// For the commands that reach a cluster.
+#[derive(Args)]
+pub struct ClusterOptions {
+    /// A recipe, its folder, or a built bundle
+    #[arg(value_name = "RECIPE|BUNDLE", default_value = ".")]
+    path: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+    /// The kube context, for a target without a `kube_context` [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// Where a recipe's bundle goes [default: bundle/ beside the recipe]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    pinning: Pinning,
+}
+
+impl ClusterOptions {
+    pub fn open(&self, session: &Session) -> Result<Source> {
+        let Pinning { locked, offline } = self.pinning;
+        let (path, output) = (&self.path, self.output.as_deref());
+        let options =
+            SourceOptions { path, request: self.selection.request(), output, locked, offline };
+        let source = Source::open(options, session.compiler())?;
+        session.warn_about(source.targets.iter().filter_map(Selected::compiled));
+        Ok(source)
+    }
+
+    pub fn survey<'a>(
+        &self,
+        session: &Session,
+        target: &'a Selected,
+        takes_over: bool,
+    ) -> Result<Survey<'a>> {
+        let contexts = target.plan().kube_context.as_ref().zip(self.context.as_ref());
+        if let Some((own, _)) = contexts.filter(|(own, given)| own != given) {
+            let name = target.plan().target_name();
+            session.say(&format!(
+                "note: `--context` does not count for `{name}`, whose `kube_context` is `{own}`"
+            ));
+        }
+        Survey::take(target, self.context.as_deref(), takes_over)
+    }
 }
 
 impl Selection {

@@ -73,8 +73,8 @@ impl Session {
         }
     }
 
-    pub fn warn_about(&self, bundles: &[Bundle]) {
-        let warnings = bundles.iter().map(|it| (it.plan.target.as_deref(), &it.warnings[..]));
+    pub fn warn_about<'a>(&self, bundles: impl IntoIterator<Item = &'a Bundle>) {
+        let warnings = bundles.into_iter().map(|it| (it.plan.target.as_deref(), &it.warnings[..]));
         self.report(&merge_across_targets(warnings));
     }
 

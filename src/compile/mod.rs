@@ -243,6 +243,7 @@ impl Compiler {
         let levels = plan.levels.iter().map(|level| Error::gather(level.iter().map(assemble)));
         Ok(Deployment {
             target: target.declared.then(|| target.name.clone()),
+            is_partial: !only.is_empty(),
             settings: target.bundle.clone(),
             levels: Error::gather(levels)?,
             order: plan.order,

@@ -80,6 +80,15 @@ impl Inputs {
         names.into_iter().filter(|name| ours.get(*name) != theirs.get(*name)).cloned().collect()
     }
 
+    /// What a report calls the input of this name.
+    pub fn describe(name: &str) -> String {
+        match name {
+            "apis" => "the APIs that it sees".into(),
+            "removed_crds" | "crd_release" => "crds".into(),
+            _ => name.into(),
+        }
+    }
+
     /// False where the release is to be uninstalled.
     pub fn installed(&self) -> bool {
         self.helmfile.installed

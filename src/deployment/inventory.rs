@@ -73,6 +73,14 @@ pub struct HelmRelease {
     pub name: String,
 }
 
+/// What Helm reads of an object that a cluster has.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    pub owner: Option<HelmRelease>,
+    /// It has exactly `helm.sh/resource-policy: keep`.
+    pub keep: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DefinedKind {
     pub group: String,

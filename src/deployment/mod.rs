@@ -13,11 +13,13 @@ use crate::facts::{Doubt, Facts, Object};
 use crate::helm::Invocation;
 use crate::plan::{Awaited, NodeId, Order};
 pub use inputs::{ChartId, Inputs, is_default};
-pub use inventory::{DataRules, HelmRelease, Listed, Place, RenderedObjects};
+pub use inventory::{DataRules, HelmRelease, Listed, Observed, Place, RenderedObjects};
 
 pub struct Deployment {
     /// `None` for a recipe without targets.
     pub target: Option<String>,
+    /// It holds only some releases of its target, and what those need.
+    pub is_partial: bool,
     pub settings: BundleSettings,
     /// Each sorted by key.
     pub levels: Vec<Vec<DeployedRelease>>,

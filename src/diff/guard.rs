@@ -94,7 +94,7 @@ impl<'a> Guard<'a> {
         let groups = hazard::group(hazards.iter().map(|(target, it)| (target.unwrap_or(""), it)));
         findings.diagnostics.extend(groups.iter().map(|group| {
             let targets = first_few(&group.targets, 12);
-            group.diagnostic((!targets.is_empty()).then(|| format!("in {targets}")))
+            group.diagnostic("build", (!targets.is_empty()).then(|| format!("in {targets}")))
         }));
         Ok(findings)
     }

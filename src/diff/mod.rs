@@ -28,4 +28,6 @@ pub(crate) use {
     manifest::Manifest,
     noise::remove as remove_noise,
     objects::{Delta, Renders},
+    release_side::{BuiltFacts, Charts, ReleaseSide},
+    side::{Kind as SourceKind, Snapshot},
 };

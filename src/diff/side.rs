@@ -21,7 +21,7 @@ pub struct Location {
 }
 
 #[derive(Clone)]
-enum Kind {
+pub enum Kind {
     Recipe(PathBuf),
     /// A bundle, or a folder with one for each target. It may hold none yet.
     Bundles(PathBuf),
@@ -88,7 +88,8 @@ impl Location {
 }
 
 impl Kind {
-    fn at(path: &Path) -> Result<Option<Self>> {
+    /// `None` where the path names neither.
+    pub fn at(path: &Path) -> Result<Option<Self>> {
         Ok(if path.ends_with(PLAN_FILE) && path.is_file() {
             Some(Self::Bundles(path.with_file_name(".")))
         } else if path.is_file() || path.join(RECIPE_FILE).is_file() {

@@ -7,9 +7,9 @@ use tierup_lang::{ChartMode, KindPattern};
 
 use super::fields::ObjectContent;
 use crate::bundle::{Bundle, Entry, LeftBehind, LeftObject, PlanFile};
-use crate::deployment::{HelmRelease, Listed};
+use crate::deployment::{HelmRelease, Listed, Observed};
 use crate::emit::helmfile::RunOrder;
-use crate::kube::Scopes;
+use crate::kube::{Helms, ObjectId, Scopes};
 use crate::text::shell_word;
 
 /// What is known of the objects of one version of a release.
@@ -79,7 +79,14 @@ pub struct Change<'a> {
     pub run_order: RunOrder<'a>,
     /// For a report of every hazard, the new plans of all targets. `None` for the guard.
     pub new_plans: Option<&'a [&'a PlanFile]>,
+    /// `None` where an earlier bundle stands for the cluster.
+    pub observations: Option<&'a Observations>,
+    /// Those that may apply it.
+    pub helms: Helms,
 }
+
+/// The objects that were looked up on the cluster. `None` for one that is not there.
+pub type Observations = HashMap<ObjectId, Option<Observed>>;
 
 impl Inventory {
     /// Every object of a release that this run has compiled. `None` where it is not rendered.
@@ -92,7 +99,7 @@ impl Inventory {
     }
 
     /// What the plan itself lists.
-    fn of_entry(plan: &PlanFile, entry: &Entry) -> Self {
+    pub fn of_entry(plan: &PlanFile, entry: &Entry) -> Self {
         let coverage = match entry.inputs.crd_release {
             _ if !entry.inputs.installed() => Coverage::All,
             _ if plan.charts == ChartMode::Unread => Coverage::Incomplete,
@@ -114,13 +121,13 @@ impl<'a> PlanObjects<'a> {
     fn version(&self, entry: &'a Entry) -> ReleaseVersion<'a> {
         let block = entry.name.as_str();
         let inventory = self.inventories.get(block).cloned();
-        ReleaseVersion {
+        let inventory = inventory.unwrap_or_else(|| Inventory::of_entry(self.plan, entry));
+        ReleaseVersion::new(
             block,
-            entry: Some(entry),
-            is_remembered: false,
-            inventory: inventory.unwrap_or_else(|| Inventory::of_entry(self.plan, entry)),
-            fields: self.fields.get(block).copied().unwrap_or_default(),
-        }
+            Some(entry),
+            inventory,
+            self.fields.get(block).copied().unwrap_or_default(),
+        )
     }
 }
 
@@ -181,6 +188,8 @@ impl<'a> Change<'a> {
             releases: releases.collect(),
             run_order: RunOrder::of(new.map(|side| side.plan)),
             new_plans: None,
+            observations: None,
+            helms: Helms::Both,
         }
     }
 
@@ -210,9 +219,7 @@ fn operation(before: Option<&ReleaseVersion>, after: Option<&ReleaseVersion>) ->
     } else if before.entry.is_some_and(|old| old.hash == entry.hash) && !is_read_again {
         // `helmfile apply` skips it, and `sync` does no more than it did with the old bundle.
         None
-    } else if entry.inputs.helmfile.may_reinstall
-        && ObjectContent::forbid_update(before.fields, after.fields)
-    {
+    } else if after.reinstalls(before) {
         Some(Operation::Reinstall)
     } else {
         Some(Operation::Upgrade)
@@ -243,6 +250,13 @@ impl<'a> Release<'a> {
         format!("{} --namespace {}{}", self.id.name, self.id.namespace, context.unwrap_or_default())
     }
 
+    pub(super) fn is_reinstalled(&self) -> bool {
+        self.before
+            .as_ref()
+            .zip(self.after.as_ref())
+            .is_some_and(|(before, after)| after.reinstalls(before))
+    }
+
     /// Whether it is a `NAME-crds` release.
     pub fn is_crd_release(&self) -> bool {
         let entry = self.entry().or_else(|| self.before.as_ref()?.entry);
@@ -257,6 +271,21 @@ impl<'a> Release<'a> {
 }
 
 impl<'a> ReleaseVersion<'a> {
+    pub fn new(
+        block: &'a str,
+        entry: Option<&'a Entry>,
+        inventory: Inventory,
+        fields: &'a [ObjectContent],
+    ) -> Self {
+        Self { block, entry, inventory, is_remembered: false, fields }
+    }
+
+    /// Whether helmfile uninstalls `before` to get to this version.
+    fn reinstalls(&self, before: &Self) -> bool {
+        self.entry.is_some_and(|entry| entry.inputs.helmfile.may_reinstall)
+            && ObjectContent::forbid_update(before.fields, self.fields)
+    }
+
     pub fn creates_namespace(&self) -> bool {
         let inputs = self.entry.map(|entry| &entry.inputs).filter(|inputs| inputs.installed());
         inputs.is_some_and(|it| it.helmfile.create_namespace.unwrap_or(it.create_namespace))

@@ -28,12 +28,14 @@ impl ObjectContent {
         }
     }
 
+    /// Whether it is the same object as `old`, and the API server would refuse the change.
+    pub fn is_refused_after(&self, old: &Self) -> bool {
+        old.id == self.id && !old.fixed.refused_changes(&self.fixed).is_empty()
+    }
+
     /// Whether the upgrade fails in the one way for which helmfile may reinstall a release.
     pub(super) fn forbid_update(old: &[Self], new: &[Self]) -> bool {
-        let is_refused = |new: &Self| {
-            let mut twins = old.iter().filter(|old| old.id == new.id);
-            twins.any(|old| !old.fixed.refused_changes(&new.fixed).is_empty())
-        };
+        let is_refused = |new: &Self| old.iter().any(|old| new.is_refused_after(old));
         new.iter().filter(|new| new.id.kind == "StatefulSet").any(is_refused)
     }
 }

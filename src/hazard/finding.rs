@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::kube::ObjectId;
+
 /// The gravest first.
 #[derive(
     Clone,
@@ -59,6 +61,9 @@ pub struct Hazard {
     /// Helm may delete a CRD or data, rather than fail.
     #[serde(skip)]
     pub deletes_data: bool,
+    /// The object that comes to harm, if it is about one.
+    #[serde(skip)]
+    pub subject: Option<ObjectId>,
 }
 
 impl Hazard {
@@ -78,6 +83,7 @@ impl Hazard {
             destructive: weight != Weight::Notice,
             allowed: false,
             deletes_data: weight == Weight::Loss,
+            subject: None,
         }
     }
 

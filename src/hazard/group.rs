@@ -45,13 +45,14 @@ impl Group<'_> {
         objects.iter().map(flag).collect::<Vec<_>>().join(" ")
     }
 
-    pub fn diagnostic(&self, targets: Option<String>) -> Diagnostic {
+    /// `command` is the one that takes `--allow`.
+    pub fn diagnostic(&self, command: &str, notes: impl IntoIterator<Item = String>) -> Diagnostic {
         let Hazard { code, message, advice, .. } = self.first;
         let title = format!("{code}: {}", self.objects.join(", "));
-        let notes = [message.clone()].into_iter().chain(targets);
+        let notes = [message.clone()].into_iter().chain(notes);
         let diagnostic = notes.fold(Diagnostic::error(title), Diagnostic::note).help(advice);
         match self.first.blocks() {
-            true => diagnostic.help(format!("if you mean it, build with {}", self.allowance())),
+            true => diagnostic.help(format!("if you mean it, {command} with {}", self.allowance())),
             false => Diagnostic { is_warning: true, ..diagnostic },
         }
     }

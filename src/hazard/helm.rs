@@ -1,7 +1,7 @@
 //! What Helm does to one object, one release after another. It follows Helm 3.19 and 4.2.
 
 use super::change::Operation;
-use super::object::{Copy, Object, Part, Role};
+use super::object::{Baseline, Copy, Object, Part, Role};
 use crate::deployment::HelmRelease;
 use crate::kube::{HookEvent, ObjectId, Phase};
 
@@ -81,7 +81,11 @@ impl<'a> Run<'a> {
     /// Takes the parts at the positions in `order`. After a failure it goes on as if that were
     /// mended, since the user will mend it.
     pub fn of(object: &Object<'a>, helm: Helm, last: Phase, order: &[usize]) -> Self {
-        let live = baseline(object, last);
+        let live = match object.baseline {
+            Baseline::Inferred => inferred(object, last),
+            Baseline::Absent => None,
+            Baseline::Live { owner, keep } => observed(object, owner, keep),
+        };
         let mut run = Self { helm, events: Vec::new(), live, id: object.id, last, part: 0 };
         for &position in order {
             run.part = position;
@@ -223,8 +227,26 @@ impl<'a> Run<'a> {
     }
 }
 
+/// The object that the cluster has, with the copy that was most likely written to it last.
+fn observed<'a>(
+    object: &Object<'a>,
+    owner: Option<&'a HelmRelease>,
+    keep: bool,
+) -> Option<Live<'a>> {
+    let old = object.parts.iter().flat_map(|part| part.old.iter().map(move |copy| (part, copy)));
+    let written = old
+        .max_by_key(|(part, copy)| (Some(&part.release.id) == owner, copy.role == Role::Manifest));
+    let unknown = || {
+        let new =
+            object.parts.iter().flat_map(|part| &part.new).max_by_key(|it| it.listed.is_some())?;
+        Some(Copy { role: Role::Dropped { is_owned: owner.is_some() }, fields: None, ..*new })
+    };
+    let copy = written.map(|(_, copy)| *copy).or_else(unknown)?;
+    Some(Live { copy, owner, keep, is_original: true, stripped_by: None })
+}
+
 /// The object as the old bundle left it: installed, and if `last` says so, upgraded since.
-fn baseline<'a>(object: &Object<'a>, last: Phase) -> Option<Live<'a>> {
+fn inferred<'a>(object: &Object<'a>, last: Phase) -> Option<Live<'a>> {
     let remains = |copy: &&Copy| match copy.role {
         Role::Manifest => copy.is_rendered_on(last) || (last == Phase::Upgrade && copy.keep),
         Role::Prerequisite | Role::Dropped { .. } => true,

@@ -6,6 +6,7 @@
 
 mod allow;
 mod change;
+mod cluster;
 mod fields;
 mod finding;
 mod group;
@@ -24,8 +25,12 @@ mod tests;
 mod unknowns;
 mod wording;
 
+use crate::kube::Helms;
 pub use allow::Allow;
-pub use change::{Change, Coverage, Inventory, PlanObjects};
+pub use change::{
+    Change, Coverage, Inventory, Observations, Operation, PlanObjects, ReleaseVersion,
+};
+pub use cluster::OnCluster;
 pub use fields::ObjectContent;
 pub use finding::{Code, Hazard};
 pub use group::{Group, group};
@@ -41,7 +46,10 @@ impl Change<'_> {
         let mut hazards = Vec::new();
         let mut withdrawals = Vec::new();
         for object in &objects {
-            let harms = harm::find(object, &self.run_order);
+            let mut harms = harm::find(object, &self.run_order);
+            harms.retain(|_, helms| {
+                [*helms, self.helms].contains(&Helms::Both) || *helms == self.helms
+            });
             hazards.extend(wording::hazards(object, &harms, &self.run_order));
             withdrawals.extend(removed_apis::withdrawals(object, &harms));
         }

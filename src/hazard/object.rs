@@ -13,6 +13,19 @@ use crate::kube::{DeletePolicy, Hook, ObjectId, Phase, Scopes};
 pub struct Object<'a> {
     pub id: ObjectId<&'a str>,
     pub parts: Vec<Part<'a>>,
+    pub baseline: Baseline<'a>,
+}
+
+/// What is known of the object before the change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Baseline<'a> {
+    /// It is as the old copies left it.
+    Inferred,
+    Absent,
+    Live {
+        owner: Option<&'a HelmRelease>,
+        keep: bool,
+    },
 }
 
 /// What one release has of an object, and does with it.
@@ -102,7 +115,18 @@ impl<'a> Object<'a> {
                 add(parts, position, is_new, Copy::CREATED_NAMESPACE);
             }
         }
-        parts.into_iter().map(|(id, it)| Self { id, parts: it.into_values().collect() }).collect()
+        let baseline =
+            |id: ObjectId<&str>| match change.observations.and_then(|it| it.get(&id.owned())) {
+                None => Baseline::Inferred,
+                Some(None) => Baseline::Absent,
+                Some(Some(live)) => Baseline::Live { owner: live.owner.as_ref(), keep: live.keep },
+            };
+        let object = |(id, parts): (_, BTreeMap<_, _>)| Self {
+            id,
+            parts: parts.into_values().collect(),
+            baseline: baseline(id),
+        };
+        parts.into_iter().map(object).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::change::Operation;
 use super::harm::{self, Harm};
-use super::object::{Copy, Object, Part, Role};
+use super::object::{Baseline, Copy, Object, Part, Role};
 use crate::emit::helmfile::{Rank, RunOrder};
 use crate::kube::Phase;
 
@@ -57,7 +57,7 @@ fn candidates(object: &Object, run_order: &RunOrder) -> Vec<Remedy> {
     let parts = || object.parts.iter().enumerate().filter(|(_, part)| part.operation.is_some());
     for (position, part) in parts() {
         if part.old.iter().any(|copy| copy.role == Role::Manifest) {
-            remedies.push(way_to_keep(position, part));
+            remedies.push(way_to_keep(position, part, object.baseline));
             let can_wait_for = |other: &Part| {
                 let entries = part.release.entry().zip(other.release.entry());
                 part.operation == Some(Operation::Upgrade)
@@ -93,7 +93,7 @@ fn candidates(object: &Object, run_order: &RunOrder) -> Vec<Remedy> {
 }
 
 /// A patch can add `keep` only to what an upgrade renders, and an uninstall ignores it in a `List`.
-fn way_to_keep(position: usize, part: &Part) -> Remedy {
+fn way_to_keep(position: usize, part: &Part, baseline: Baseline) -> Remedy {
     let manifest = || part.old.iter().chain(&part.new).filter(|copy| copy.role == Role::Manifest);
     let is_install_only = |copies: &[Copy]| {
         let mut copies = copies.iter().filter(|copy| copy.role == Role::Manifest).peekable();
@@ -105,7 +105,9 @@ fn way_to_keep(position: usize, part: &Part) -> Remedy {
         Some(Operation::Uninstall) if is_out_of_reach || is_in_list => {
             Remedy::LeaveBehind(position)
         }
-        Some(Operation::Upgrade) if is_out_of_reach => Remedy::Annotate(position),
+        Some(Operation::Upgrade) if is_out_of_reach || baseline != Baseline::Inferred => {
+            Remedy::Annotate(position)
+        }
         _ => Remedy::KeepFirst(position),
     }
 }
@@ -124,6 +126,11 @@ impl Remedy {
         let keep = |copies: &mut Vec<Copy>| {
             copies.iter_mut().for_each(|copy| (copy.keep, copy.keep_at_uninstall) = (true, true));
         };
+        if let (Self::KeepFirst(_) | Self::Annotate(_), Baseline::Live { keep, .. }) =
+            (self, &mut object.baseline)
+        {
+            *keep = true;
+        }
         let parts = &mut object.parts;
         match self {
             Self::KeepFirst(part) | Self::Annotate(part) => keep(&mut parts[part].old),

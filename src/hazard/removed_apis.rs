@@ -14,7 +14,7 @@ use crate::kube::{self, Phase};
 
 /// A version of a custom kind that a release stops serving.
 pub struct Withdrawal<'a> {
-    api: Api,
+    pub api: Api,
     by: &'a Release<'a>,
 }
 

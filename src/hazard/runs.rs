@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::change::Operation;
 use super::helm::{Helm, Run};
-use super::object::{Object, Part, Role};
+use super::object::{Baseline, Object, Part, Role};
 use crate::emit::helmfile::RunOrder;
 use crate::kube::Phase;
 
@@ -14,7 +14,7 @@ const MOST_PARTS_MOVED: usize = 6;
 
 pub fn all<'a>(object: &Object<'a>, run_order: &RunOrder) -> Vec<Run<'a>> {
     let mut runs = Vec::new();
-    for order in orders(&object.parts, run_order) {
+    for order in orders(object, run_order) {
         for helm in [Helm::V3, Helm::V4] {
             runs.extend(
                 [Phase::Install, Phase::Upgrade].map(|it| Run::of(object, helm, it, &order)),
@@ -34,15 +34,14 @@ pub fn outlives(object: &Object, run_order: &RunOrder) -> bool {
 }
 
 /// Orders of the parts that do something, among which each pair that can comes both ways.
-fn orders(parts: &[Part], run_order: &RunOrder) -> BTreeSet<Vec<usize>> {
+fn orders(object: &Object, run_order: &RunOrder) -> BTreeSet<Vec<usize>> {
+    let parts = &object.parts;
     let mut usual: Vec<_> = (0..parts.len()).filter(|it| parts[*it].operation.is_some()).collect();
     usual.sort_by_key(|position| parts[*position].rank);
     let precedes = |first: usize, second: usize| {
         let (early, late) = (&parts[first], &parts[second]);
-        let entries = early.release.entry().zip(late.release.entry());
-        early.rank < late.rank
-            && (late.after.contains(&first)
-                || entries.is_some_and(|(early, late)| run_order.precedes(early, late)))
+        (early.rank < late.rank && late.after.contains(&first))
+            || is_planned_before(early, late, run_order)
     };
     let mut moved = usual.clone();
     let has_manifest =
@@ -57,11 +56,22 @@ fn orders(parts: &[Part], run_order: &RunOrder) -> BTreeSet<Vec<usize>> {
         };
         orders.insert(around(&|other| precedes(other, part)));
         orders.insert(around(&|other| !precedes(part, other)));
-        if may_be_put_off(&parts[part]) {
+        if object.baseline == Baseline::Inferred && may_be_put_off(&parts[part]) {
             orders.insert(around(&|_| true));
         }
     }
     orders
+}
+
+/// Whether one part is done before the other starts. A release that `tierup apply` prunes goes
+/// before any that it shares an object with.
+pub fn is_planned_before(early: &Part, late: &Part, run_order: &RunOrder) -> bool {
+    early.rank < late.rank
+        && match (early.release.entry(), late.release.entry()) {
+            (Some(early), Some(late)) => run_order.precedes(early, late),
+            (None, Some(_)) => early.operation == Some(Operation::Uninstall),
+            (_, None) => false,
+        }
 }
 
 /// helm-diff hides the removal of a kept object. If nothing else changes, `helmfile apply` skips

@@ -6,7 +6,7 @@ use super::change::Operation;
 use super::finding::{Code, Hazard, Weight};
 use super::harm::{Harm, Harms};
 use super::helm::Deletion;
-use super::object::{Object, Role};
+use super::object::{Baseline, Object, Role};
 use super::remedy::{self, Remedy};
 use super::{kubectl, unknowns};
 use crate::emit::helmfile::RunOrder;
@@ -27,7 +27,8 @@ pub fn hazards(object: &Object, harms: &Harms, run_order: &RunOrder) -> Vec<Haza
     let gravest = harms.iter().find(|((harm, _), _)| harm.is_about_lifecycle());
     let others = harms.iter().filter(|((harm, _), _)| !harm.is_about_lifecycle());
     let hazards = gravest.into_iter().chain(others);
-    hazards.map(|((harm, part), helms)| case.hazard(harm, *part, *helms)).collect()
+    let about_it = |hazard| Hazard { subject: Some(object.id.owned()), ..hazard };
+    hazards.map(|((harm, part), helms)| about_it(case.hazard(harm, *part, *helms))).collect()
 }
 
 impl Case<'_> {
@@ -225,6 +226,9 @@ impl Case<'_> {
             Some((Role::Prerequisite, false)) => {
                 "Helm created it for a release, with no owner. It now comes"
             }
+            _ if self.object.baseline != Baseline::Inferred => {
+                "the cluster has it already. It now comes"
+            }
             _ => "it loses its owner on its way",
         }
         .into()
@@ -263,10 +267,21 @@ impl Case<'_> {
                 )
             }
             Remedy::Annotate(part) => format!(
-                "run `{} annotate {} helm.sh/resource-policy=keep`, since no upgrade would carry that to it. tierup cannot see that, so then accept this hazard",
+                "run `{} annotate {} helm.sh/resource-policy=keep`{}",
                 self.object.parts[part].release.kubectl(),
                 kubectl::arguments(self.object.id),
+                match self.object.baseline {
+                    Baseline::Inferred =>
+                        ", since no upgrade would carry that to it. tierup cannot see that, so then accept this hazard",
+                    _ => "",
+                },
             ),
+            Remedy::LeaveBehind(part) if self.object.parts[part].release.entry().is_none() => {
+                format!(
+                    "no annotation would spare it, so copy its data before `{}` goes",
+                    self.block(part)
+                )
+            }
             Remedy::LeaveBehind(part) => format!(
                 "take `{}` out of the recipe instead; `tierup diff` then says how to remove all but its data",
                 self.block(part)

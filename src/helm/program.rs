@@ -51,6 +51,7 @@ pub struct Helm {
     timeout: Duration,
     /// Differs between any two programs that may render differently.
     pub identity: Digest,
+    pub is_version_3: bool,
 }
 
 impl Helm {
@@ -70,15 +71,15 @@ impl Helm {
         let mut stamp = Stamp::new("helm binary");
         stamp.add(&program, &fs_err::metadata(&program)?);
         let file = stamp.finish_at_once();
-        let mut helm = Self { program, timeout: timeout()?, identity: file };
+        let mut helm = Self { program, timeout: timeout()?, identity: file, is_version_3: false };
         let binary_version = cache.remember(&file, || {
             let is_binary = is_helm_binary(&helm.program).unwrap_or(false);
             is_binary.then(|| helm.ask_version()).transpose()
         })?;
-        helm.identity = match binary_version {
-            Some(version) => Key::new("helm").with(version).finish(),
-            None => Key::new("helm").with(helm.ask_version()?).with(script(&helm.program)).finish(),
-        };
+        let shim = binary_version.is_none().then(|| script(&helm.program));
+        let version = binary_version.map_or_else(|| helm.ask_version(), Ok)?;
+        helm.is_version_3 = version.trim_start_matches('v').starts_with("3.");
+        helm.identity = shim.into_iter().fold(Key::new("helm").with(version), Key::with).finish();
         Ok(helm)
     }
 

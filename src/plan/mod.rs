@@ -28,6 +28,7 @@ use tierup_lang::BundleSettings;
 use crate::facts::Certainty;
 use catalog::Catalog;
 pub use edge::{Cause, Need, name_of};
+pub use graph::Reachability;
 pub use input::ReleaseFacts;
 pub use order::Order;
 pub use output::{Awaited, CrdRelease, NodeId, PlannedRelease};

@@ -1,5 +1,6 @@
 //! Who needs whom, and which releases must not install at the same time.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::catalog::Catalog;
@@ -20,6 +21,8 @@ pub struct Order {
     /// By node, whether it has a fail-closed webhook.
     has_webhook: Vec<bool>,
     is_serial: bool,
+    /// By node, those of earlier groups that a webhook or a shared hook keeps it apart from.
+    turns: Vec<BTreeSet<NodeId>>,
 }
 
 impl Order {
@@ -31,6 +34,7 @@ impl Order {
             has_webhook: nodes
                 .map(|node| webhooks::fail_closed(catalog, node).next().is_some())
                 .collect(),
+            turns: vec![BTreeSet::new(); graph.nodes.len()],
             is_serial: catalog.settings.serial,
             graph,
         }
@@ -51,11 +55,23 @@ impl Order {
             group.iter().for_each(|node| group_of[*node] = Some(number));
         }
         for Edge { user, provider, reason, .. } in self.interceptions.drain(..) {
-            if group_of[user].is_some() && group_of[user] == group_of[provider] {
-                self.graph.add_unless_cyclic(user, provider, reason);
+            match group_of[user].zip(group_of[provider]).map(|(ours, theirs)| ours.cmp(&theirs)) {
+                Some(Ordering::Equal) => _ = self.graph.add_unless_cyclic(user, provider, reason),
+                Some(Ordering::Greater) => _ = self.turns[user].insert(provider),
+                Some(Ordering::Less) => _ = self.turns[provider].insert(user),
+                None => {}
             }
         }
+        let mut earlier_runners = HashMap::<ObjectId, Vec<NodeId>>::new();
         for group in groups {
+            let mut runners = HashMap::<ObjectId, Vec<NodeId>>::new();
+            for (node, hook) in
+                group.iter().flat_map(|&node| self.hooks[node].iter().map(move |it| (node, it)))
+            {
+                self.turns[node].extend(earlier_runners.get(hook).into_iter().flatten());
+                runners.entry(hook.clone()).or_default().push(node);
+            }
+            earlier_runners.extend(runners);
             self.separate_shared_hooks(group);
             if self.is_serial {
                 self.chain(group);
@@ -87,6 +103,15 @@ impl Order {
     /// What the node needs of the releases that install side by side with it, sorted by key.
     pub fn beside(&self, node: NodeId) -> Vec<Need> {
         self.graph.nodes[node].beside.iter().map(|(peer, why)| self.need(*peer, why)).collect()
+    }
+
+    /// For a tool that does not wait for whole groups: the keys of those that the node must still
+    /// wait for, though it does not need them.
+    pub fn turns(&self, node: NodeId) -> Vec<String> {
+        let others = self.turns[node].iter().filter(|other| !self.graph.reaches(node, **other));
+        Vec::from_iter(BTreeSet::from_iter(
+            others.map(|other| self.graph.nodes[*other].key.clone()),
+        ))
     }
 
     fn need(&self, provider: NodeId, reasons: &BTreeSet<Reason>) -> Need {

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod apply;
 mod bad_input;
 mod commands;
 mod crds;

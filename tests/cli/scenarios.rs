@@ -1,5 +1,5 @@
 //! The small platforms in `tests/scenarios`, which declare no order. Each must install at the first
-//! `helmfile apply` on a cluster with nodes, with Helm's waits, hooks and webhooks on.
+//! `helmfile apply` and the first `tierup apply` on a cluster with nodes, with Helm's waits, hooks and webhooks on.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,29 +17,21 @@ fn entries(folder: &Path) -> BTreeSet<String> {
     fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect()
 }
 
-/// Copies a file or folder of `tests/scenarios` to the same path in the workspace.
-fn copy(workspace: &Workspace, path: &str) {
-    let source = scenarios().join(path);
-    if source.is_dir() {
-        entries(&source).iter().for_each(|name| copy(workspace, &format!("{path}/{name}")));
-    } else {
-        workspace.write(path, fs::read(source).unwrap());
-    }
-}
-
 /// Builds and installs a scenario with each Helm. A line `# node.py: ARGS` in its recipe says what
 /// its cluster lacks.
 fn installs(folder: &str) {
     for helm in Helm::BOTH {
         let workspace = Workspace::with(helm);
-        copy(&workspace, "common");
-        copy(&workspace, folder);
+        workspace.copy_scenario("common");
+        workspace.copy_scenario(folder);
         let path = format!("{folder}/recipe.tier");
         let built = workspace.run(&format!("build {path} -o bundle")).ok();
         println!("{}{}", built.stdout, built.stderr);
         let recipe = workspace.read(&path);
         let node_args = recipe.lines().find_map(|line| line.strip_prefix("# node.py: "));
-        Cluster::with_nodes(helm, node_args.unwrap_or_default()).install(&workspace);
+        let cluster = || Cluster::with_nodes(helm, node_args.unwrap_or_default());
+        cluster().install(&workspace);
+        Run::of(&mut cluster().tierup(&workspace, "apply bundle")).ok();
     }
 }
 
@@ -115,7 +107,7 @@ fn a_pod_waits_until_each_of_its_needs_is_met() {
         run(&image.replace('/', "-"), &format!("nodeName: node-0, containers: [{container}]"));
     };
     let workspace = Workspace::new();
-    copy(&workspace, "common");
+    workspace.copy_scenario("common");
     let kinds = "crds={bitnami.com/v1alpha1/SealedSecret/Namespaced,\
         postgresql.cnpg.io/v1/Cluster/Namespaced,metallb.io/v1beta1/IPAddressPool/Namespaced}";
     let mut render = workspace.program("helm");

@@ -1,17 +1,19 @@
 //! The `bundle` block, and what it asks of releases.
 
+use super::names::check_bundle_name;
 use super::{FieldReader, flag, parsed, present, text};
 use crate::eval::{Datum, ErrorLog};
 use crate::version::is_exact_version;
 use crate::{
     BundleSettings, ChartMode, ChartSource, CrdMode, Diagnostic, KubeVersion, Layout, Release,
-    RemoteChart,
+    RemoteChart, Result,
 };
 
 pub(crate) fn bundle(map: &Datum, errors: &mut ErrorLog) -> BundleSettings {
     use ChartMode::{Linked, Unread, Vendored};
     let mut fields = FieldReader { map, errors };
     BundleSettings {
+        name: fields.read("name", bundle_name),
         kubernetes: fields.read("kubernetes", parsed).unwrap_or(KubeVersion::DEFAULT),
         cluster_apis: fields.set("cluster_apis"),
         cluster_objects: fields.set("cluster_objects"),
@@ -23,6 +25,11 @@ pub(crate) fn bundle(map: &Datum, errors: &mut ErrorLog) -> BundleSettings {
         serial: fields.read("serial", flag).unwrap_or(false),
         kube_context: fields.read("kube_context", text),
     }
+}
+
+fn bundle_name(datum: &Datum, what: &str) -> Result<String> {
+    let name = text(datum, what)?;
+    check_bundle_name(&name, &datum.written()).map(|()| name)
 }
 
 /// What the release asks for that cannot be done without reading its chart.

@@ -47,6 +47,7 @@ pub(crate) const BUNDLE_FIELDS: &[&str] = &[
     "kube_context",
     "kubernetes",
     "layout",
+    "name",
     "serial",
 ];
 pub(crate) const MAP_FIELDS: &[&str] = &["helmfile", "values"];

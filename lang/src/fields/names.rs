@@ -46,6 +46,20 @@ fn is_label(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
+/// A bundle's name becomes the value of a label.
+pub(super) fn check_bundle_name(name: &str, span: &Span) -> Result<()> {
+    if is_label(name) && name.len() <= LONGEST_NAMESPACE {
+        return Ok(());
+    }
+    let help = format!(
+        "use at most {LONGEST_NAMESPACE} lower-case letters and digits, with `-` between them"
+    );
+    Err(Diagnostic::error(format!("`{name}` is not a valid name for a bundle"))
+        .at(span)
+        .help(help)
+        .into())
+}
+
 /// Checks the value of `field`, which is `name` or `namespace`.
 pub(super) fn check_helm_name(field: &str, name: &str, span: &Span) -> Option<Diagnostic> {
     let (what, longest, is_valid) = match field {

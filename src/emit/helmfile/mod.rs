@@ -1,6 +1,7 @@
 //! The helmfile output: a sub-helmfile for each level, values files, charts and a README.
 
 mod entries;
+mod excerpt;
 mod layout;
 mod readme;
 mod run_order;
@@ -17,12 +18,13 @@ use crate::bundle::{Bundle, Content, Entry, PlanFile, README};
 use crate::deployment::{DeployedRelease, Deployment};
 use crate::derive::Deriver;
 use crate::kube::Origin;
+pub use excerpt::Excerpts;
 pub use layout::ENTRY_POINT;
 pub use run_order::{Rank, RunOrder};
 
 pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
     let layout = layout::assign(&mut deployment);
-    let Deployment { target, settings, levels, order, warnings } = deployment;
+    let Deployment { target, is_partial, settings, levels, order, warnings } = deployment;
     let (mut files, mut releases) = (BTreeMap::new(), BTreeMap::new());
     let mut add = |mut release: DeployedRelease| {
         let marker = needs_marker(&release);
@@ -42,7 +44,9 @@ pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
         Ok(entry)
     };
     let levels = levels.into_iter().map(|level| Error::gather(level.into_iter().map(&mut add)));
-    let plan = PlanFile::new(target, &settings, ENTRY_POINT, layout.files, Error::gather(levels)?);
+    let mut plan =
+        PlanFile::new(target, &settings, ENTRY_POINT, layout.files, Error::gather(levels)?);
+    plan.partial = is_partial;
     let helmfiles = entries::write_all(&plan, &releases, |path| files.contains_key(path));
     files.extend(helmfiles.into_iter().map(|(name, text)| (name, text.into())));
     files.insert(README.into(), readme::write(&plan).into());

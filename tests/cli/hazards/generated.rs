@@ -9,9 +9,8 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::support::yaml::{annotated, config_map, crd, object};
-use crate::support::{Cluster, Helm, Workspace};
+use crate::support::{Cluster, Helm, Workspace, seeds};
 
-const USUAL_SEEDS: &str = "0..6";
 /// An API server slows down as its CRDs pile up.
 const SEEDS_A_CLUSTER: usize = 25;
 
@@ -383,9 +382,7 @@ fn start(helm: Helm) -> Cluster {
 
 #[test]
 fn the_verdict_is_what_helm_does() {
-    let seeds = std::env::var("TIERUP_TEST_SEEDS").unwrap_or(USUAL_SEEDS.into());
-    let (first, end) = seeds.split_once("..").expect("TIERUP_TEST_SEEDS is FIRST..END");
-    let seeds: Vec<u64> = (first.parse().unwrap()..end.parse().unwrap()).collect();
+    let seeds = Vec::from_iter(seeds(0..6).map(|seed| seed as u64));
     let (mut tally, mut wrong) = (BTreeMap::<_, usize>::new(), Vec::new());
     for seeds in seeds.chunks(SEEDS_A_CLUSTER) {
         let clusters = Helm::BOTH.map(start);

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Helm, Run, Workspace, isolated, repository};
@@ -45,6 +45,19 @@ impl Cluster {
 
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         isolated(program, self.helm, self.home.path())
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.home.path().join("kubeconfig")
+    }
+
+    /// The workspace's tierup, with this cluster and no Helm plugin.
+    pub fn tierup(&self, workspace: &Workspace, arguments: &str) -> Command {
+        let mut command = workspace.command(arguments);
+        command
+            .env("KUBECONFIG", self.kubeconfig())
+            .env("HELM_PLUGINS", workspace.outside("no-plugins"));
+        command
     }
 
     /// Runs in the workspace's folder. `arguments` are split at spaces.

@@ -5,6 +5,7 @@ pub mod sources;
 mod workspace;
 pub mod yaml;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -65,4 +66,11 @@ pub fn seeded<S: proptest::strategy::Strategy>(strategy: S, count: usize) -> Vec
     use proptest::strategy::ValueTree;
     let mut runner = proptest::test_runner::TestRunner::deterministic();
     (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
+}
+
+/// Those that `TIERUP_TEST_SEEDS=FIRST..END` names, or else the usual ones.
+pub fn seeds(usual: Range<usize>) -> Range<usize> {
+    let Ok(text) = std::env::var("TIERUP_TEST_SEEDS") else { return usual };
+    let (first, end) = text.split_once("..").expect("TIERUP_TEST_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
 }

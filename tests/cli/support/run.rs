@@ -47,6 +47,7 @@ impl Run {
         for (name, pattern) in [
             ("[ROOT]", r"/\S*/\.tmp\w{6}"),
             ("[HOST]", r"127\.0\.0\.1:\d+"),
+            ("[TIME]", r"\d{4}-\d\d-\d\dT[\d:]{8}Z"),
             ("[HASH]", r"\b[0-9a-f]{12}\b"),
         ] {
             varying.insert(name, regex::Regex::new(pattern).unwrap()).unwrap();

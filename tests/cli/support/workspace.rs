@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Helm, Run, isolated};
+use super::{Helm, Run, isolated, repository};
 
 /// A temporary folder for a recipe, with a cache of its own and a helm that records its calls.
 pub struct Workspace {
@@ -65,6 +65,20 @@ impl Workspace {
         let modified = self.path(path).metadata().unwrap().modified().unwrap();
         self.write(path, content);
         fs::File::open(self.path(path)).unwrap().set_modified(modified).unwrap();
+    }
+
+    /// Copies a file or folder of `tests/scenarios` to the same path here.
+    pub fn copy_scenario(&self, path: &str) {
+        let source = repository().join("tests/scenarios").join(path);
+        if !source.is_dir() {
+            self.write(path, fs::read(&source).unwrap());
+        }
+        for entry in fs::read_dir(source).into_iter().flatten() {
+            self.copy_scenario(&format!(
+                "{path}/{}",
+                entry.as_ref().unwrap().file_name().display()
+            ));
+        }
     }
 
     pub fn recipe(&self, text: &str) -> &Self {

@@ -1,0 +1,276 @@
+//! Has helmfile install, upgrade or uninstall one release, and says what that waits for.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
+use tierup_base::process::Detached;
+use tierup_cache::Digest;
+use tierup_lang::{Diagnostic, Result, Value};
+
+use super::guard::Findings;
+use super::helmfile::{Helmfile, complaint, hook_logs, of_release};
+use super::secrets;
+use super::standing::{Standing, digests};
+use super::survey::Survey;
+use super::task::{Action, Task};
+use crate::bundle::Entry;
+use crate::cluster::{Cluster, Labels, Record, Stamp, Status, Watch};
+use crate::diff::ReleaseSide;
+use crate::secrets::{Given, Ledger};
+use crate::text::leaves;
+
+const POLL: Duration = Duration::from_millis(100);
+/// Between two looks at what a release waits for.
+const LOOK: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Shared<'a> {
+    pub survey: &'a Survey<'a>,
+    pub findings: &'a Findings,
+    pub helmfile: &'a Helmfile,
+    pub ledger: &'a Ledger,
+    /// By block name.
+    pub excerpts: HashMap<String, String>,
+    /// Set once Helm is to be interrupted.
+    pub must_stop: AtomicBool,
+}
+
+pub enum News {
+    Waiting(Vec<String>),
+    Log(String),
+    Ended(Result<()>),
+}
+
+pub struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    /// Its position in the survey.
+    position: usize,
+    release: &'a Standing<'a>,
+    cluster: &'a Cluster,
+    tell: &'a dyn Fn(News),
+    /// What it was last seen to wait for.
+    reasons: Vec<String>,
+    /// Of the present wait.
+    start: Instant,
+}
+
+impl<'a> Worker<'a> {
+    pub fn run(shared: &'a Shared<'a>, task: Task, tell: &'a dyn Fn(News)) {
+        let release = &shared.survey.releases[task.release];
+        let cluster = &*shared.survey.clusters[release.cluster];
+        let mut worker = Self {
+            shared,
+            position: task.release,
+            release,
+            cluster,
+            tell,
+            reasons: Vec::new(),
+            start: Instant::now(),
+        };
+        tell(News::Ended(match (task.action, release.entry) {
+            (Action::Refuse, _) => {
+                let error = Diagnostic::error(format!(
+                    "cannot upgrade `{}`: {}",
+                    release.key, release.reason
+                ));
+                let error = error.note("another Helm is at work on it, or one was killed");
+                Err(error
+                    .help(release.remedy(cluster.context.as_deref()).unwrap_or_default())
+                    .into())
+            }
+            (Action::Install | Action::Upgrade, Some(entry)) => worker.sync(entry),
+            _ => worker.uninstall(),
+        }));
+    }
+
+    fn sync(&mut self, entry: &Entry) -> Result<()> {
+        let (Shared { survey, findings, helmfile, .. }, release, cluster) =
+            (self.shared, self.release, self.cluster);
+        let mut before = release.record.as_ref();
+        if let Some(record) = before.take_if(|_| findings.never_started.contains(&self.position)) {
+            // An upgrade would not run the hook that failed.
+            cluster.forget(&release.id, record.revision)?;
+        }
+        // Before helmfile resolves them, so that a change in between is seen by the next apply.
+        let resolve =
+            || secrets::digest(survey.target, entry, helmfile, cluster.context.as_deref());
+        let secrets =
+            release.secrets.or_else(|| secrets::are_used(survey.target, entry).then(resolve)?);
+        let owes_hooks = before.is_some_and(has_unfinished_install);
+        let labels =
+            Labels { owner: release.owner.clone(), is_installing: before.is_none() || owes_hooks };
+        let pairs =
+            Vec::from_iter(labels.pairs().into_iter().map(|(key, value)| format!("{key}={value}")));
+        let arguments =
+            ["sync", "--skip-deps", &format!("--sync-args=--labels={}", pairs.join(","))];
+
+        let revision = before.map_or(1, |record| record.revision + 1);
+        let mut watch = Watch::new(cluster, &release.id, revision);
+        self.helmfile(&arguments, &self.shared.excerpts[&entry.name], || watch.unready())?;
+
+        // A revision that someone made meanwhile gets no stamp. After a reinstall, ours is the first.
+        let is_ours = |it: &Record| {
+            it.status == Status::Deployed
+                && (before.is_none() || [1, revision].contains(&it.revision))
+        };
+        let Some(record) = cluster.record(&release.id)?.filter(is_ours) else {
+            let error = format!(
+                "helmfile succeeded, but the last revision of `{}` is not the one that it made",
+                release.key
+            );
+            return Err(Diagnostic::error(error)
+                .help("see `helm history`, and apply again")
+                .into());
+        };
+        if owes_hooks && let Some(stored) = cluster.stored_revision(&release.id, record.revision)? {
+            self.start = Instant::now();
+            cluster
+                .run_post_install_hooks(&stored, &release.id.namespace, &mut |it| self.pause(it))?;
+        }
+        let labels = Labels { is_installing: false, ..labels };
+        cluster.mark(&release.id, record.revision, &labels, Some(&self.stamp(entry, secrets)))
+    }
+
+    fn uninstall(&mut self) -> Result<()> {
+        let (Shared { survey, findings, excerpts, .. }, release, cluster) =
+            (self.shared, self.release, self.cluster);
+        let keys = release.entry.map(|entry| &entry.inputs.helmfile.written);
+        let may_wait = keys.and_then(|it| it.get("deleteWait")) != Some(&false.into());
+        let stored =
+            findings.stored.get(&self.position).zip(findings.operated_kinds.get(&self.position));
+        if let Some((stored, kinds)) = stored.filter(|_| may_wait) {
+            let bundle = survey.releases.iter().map(|it| &it.id).collect();
+            cluster
+                .finalize((&release.id, &stored.facts), kinds, &bundle, &mut |it| self.pause(it))?;
+        }
+        let left_behind = || {
+            let (id, timeout) = (&release.id, release.timeout());
+            let entry = json!({"name": id.name, "namespace": id.namespace, "chart": "none", "installed": false, "deleteWait": true, "deleteTimeout": timeout});
+            of_release(entry)
+        };
+        let state = release.entry.map_or_else(left_behind, |entry| excerpts[&entry.name].clone());
+        let arguments: &[&str] = match release.entry.is_some_and(|entry| entry.inputs.installed()) {
+            true => &["destroy", "--skip-deps", "--skip-charts"],
+            false => &["sync", "--skip-deps"],
+        };
+        let mut watch =
+            Watch::new(cluster, &release.id, release.record.as_ref().map_or(1, |it| it.revision));
+        self.helmfile(arguments, &state, || watch.undeleted())
+    }
+
+    /// Runs helmfile to its end. `look` tells what the release waits for.
+    fn helmfile(
+        &mut self,
+        arguments: &[&str],
+        state: &str,
+        mut look: impl FnMut() -> Result<Vec<String>>,
+    ) -> Result<()> {
+        let Shared { survey, helmfile, must_stop, .. } = self.shared;
+        let mut command = helmfile.command(&survey.target.folder, self.cluster.context.as_deref());
+        let cannot_run = |error| {
+            Diagnostic::error(format!("cannot run helmfile for `{}`: {error}", self.release.key))
+        };
+        let mut child =
+            Detached::start(command.args(arguments), state.as_bytes()).map_err(cannot_run)?;
+        self.start = Instant::now();
+        let (mut last_look, mut is_interrupted) = (self.start, false);
+        let (status, output) = loop {
+            if let Some(end) = child.wait(POLL)? {
+                break end;
+            } else if must_stop.load(Ordering::Relaxed) && !is_interrupted {
+                is_interrupted = true;
+                child.interrupt();
+            } else if last_look.elapsed() > LOOK {
+                // A look that fails is no reason to stop Helm.
+                self.show(look().unwrap_or_default());
+                last_look = Instant::now();
+            }
+        };
+        hook_logs(&output).for_each(|line| (self.tell)(News::Log(line.into())));
+        if status.success() {
+            return Ok(());
+        }
+        self.show(look().unwrap_or_default());
+        self.note_secrets();
+        let failure = self
+            .end_of_wait()
+            .unwrap_or_else(|| Diagnostic::error(format!("`{}` failed", self.release.key)));
+        Err(failure.note(complaint(&output)).into())
+    }
+
+    fn pause(&mut self, reasons: Vec<String>) -> Result<()> {
+        self.show(reasons);
+        self.end_of_wait()
+            .map_or(Ok(()), |failure| Err(failure.into()))
+            .map(|()| thread::sleep(PAUSE))
+    }
+
+    /// The last reasons stand until there are others, since `atomic` takes the objects away.
+    fn show(&mut self, reasons: Vec<String>) {
+        if !reasons.is_empty() && reasons != self.reasons {
+            self.reasons = reasons.clone();
+            (self.tell)(News::Waiting(reasons));
+        }
+    }
+
+    /// The error, if the present wait has run out of time or is interrupted.
+    fn end_of_wait(&self) -> Option<Diagnostic> {
+        let (key, timeout) = (&self.release.key, self.release.timeout());
+        let what = match self.shared.must_stop.load(Ordering::Relaxed) {
+            true => format!("`{key}` was interrupted"),
+            false if self.start.elapsed().as_secs() >= timeout.into() => {
+                format!("`{key}` timed out after {timeout}s")
+            }
+            false => return None,
+        };
+        Some(Diagnostic::error(match self.reasons.is_empty() {
+            true => what,
+            false => format!("{what}: {}", self.reasons.join("; ")),
+        }))
+    }
+
+    /// Has the release's values masked in errors, since Helm may quote any.
+    fn note_secrets(&self) {
+        let Shared { survey, helmfile, ledger, .. } = self.shared;
+        let Some(entry) = self.release.entry else { return };
+        let side = ReleaseSide { snapshot: &survey.target.snapshot, entry, level: 0 };
+        let resolve =
+            || secrets::resolve(survey.target, entry, helmfile, self.cluster.context.as_deref());
+        let resolved =
+            secrets::are_used(survey.target, entry).then(resolve).flatten().unwrap_or_default();
+        let resolved =
+            leaves(&resolved).into_iter().map(|text| Value::map([("password", text.into())]));
+        let given = [
+            ("values", side.values().unwrap_or_default()),
+            ("helmfile", entry.inputs.helmfile.written.clone().into()),
+            ("resolved", Value::list(resolved)),
+            ("key", entry.name.as_str().into()),
+        ];
+        ledger.record(Given::Inputs(Value::map(given)), None);
+    }
+
+    fn stamp(&self, entry: &Entry, secrets: Option<Digest>) -> Stamp {
+        let survey = self.shared.survey;
+        let is_needed = |it: &&Standing| entry.needs.iter().any(|need| need.release == it.key);
+        Stamp {
+            block: entry.name.clone(),
+            hash: entry.hash,
+            plan: survey.target.plan().hash,
+            time: format!("{:.0}", Timestamp::now()),
+            chart_version: entry.inputs.chart.version.clone(),
+            inputs: digests(&entry.inputs),
+            secrets,
+            needs: survey.releases.iter().filter(is_needed).map(|it| it.id.clone()).collect(),
+            timeout: entry.inputs.timeout,
+        }
+    }
+}
+
+/// Whether tierup began to install the release, and Helm never came to the end of that.
+fn has_unfinished_install(record: &Record) -> bool {
+    record.labels.as_ref().is_some_and(|labels| labels.is_installing) && record.deployed != Some(1)
+}

@@ -1,0 +1,143 @@
+//! Requests to one API server, and what their failures mean to the user.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use kube_client::client::AuthError;
+use kube_client::core::ApiResource;
+use kube_client::discovery::ApiCapabilities;
+use kube_client::{Client, Error};
+use tierup_lang::{Diagnostic, Result};
+use tierup_registry::Environment;
+use tokio::runtime::Runtime;
+
+use super::kubeconfig;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const REQUESTS_AT_ONCE: usize = 16;
+
+static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+});
+
+/// The kinds that one API group serves, the preferred version of each first.
+pub(super) type ServedKinds = Arc<[(ApiResource, ApiCapabilities)]>;
+
+pub struct Cluster {
+    /// `None` in a pod that uses its service account.
+    pub context: Option<String>,
+    pub server: String,
+    pub(super) client: Client,
+    /// By API group.
+    pub(super) served: Mutex<HashMap<String, ServedKinds>>,
+    runtime: &'static Runtime,
+}
+
+impl Cluster {
+    /// Sends no request yet, but runs the context's credential plugin.
+    pub fn connect(context: Option<&str>) -> Result<Self> {
+        let runtime = RUNTIME.as_ref().map_err(|error| Diagnostic::error(error.to_string()))?;
+        let (context, mut config) = runtime.block_on(kubeconfig::load(context))?;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.read_timeout = Some(Environment::of_this_process().timeout()?);
+        // Its retries would take minutes to report a server that is down.
+        config.default_retry = false;
+        let url = &config.cluster_url;
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let server = format!("{}{port}", url.host().unwrap_or_default());
+        let _in_runtime = runtime.enter();
+        let client =
+            Client::try_from(config).map_err(|it| explain(&title(&context, &server), &it))?;
+        Ok(Self { context, server, client, served: Default::default(), runtime })
+    }
+
+    /// Such as ``context `prod` (10.0.0.1:6443)``.
+    pub fn title(&self) -> String {
+        title(&self.context, &self.server)
+    }
+
+    pub(super) fn send<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
+        self.runtime.block_on(request).map_err(|error| explain(&self.title(), &error).into())
+    }
+
+    /// `None` where the server answers with this HTTP status.
+    pub(super) fn send_unless<T>(
+        &self,
+        status: u16,
+        request: impl Future<Output = Result<T, Error>>,
+    ) -> Result<Option<T>> {
+        self.send(unless(status, request))
+    }
+
+    /// Sends several at once. The answers keep their order.
+    pub(super) fn send_all<T>(
+        &self,
+        requests: impl IntoIterator<Item = impl Future<Output = Result<T, Error>>>,
+    ) -> Result<Vec<T>> {
+        self.send(stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_collect())
+    }
+}
+
+pub(super) const NOT_FOUND: u16 = 404;
+pub(super) const CONFLICT: u16 = 409;
+
+/// `None` where the server answers with this HTTP status.
+pub(super) async fn unless<T>(
+    status: u16,
+    request: impl Future<Output = Result<T, Error>>,
+) -> Result<Option<T>, Error> {
+    match request.await {
+        Err(Error::Api(answer)) if answer.code == status => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn title(context: &Option<String>, server: &str) -> String {
+    match context {
+        Some(name) => format!("context `{name}` ({server})"),
+        None => format!("this pod's cluster ({server})"),
+    }
+}
+
+fn explain(cluster: &str, error: &Error) -> Diagnostic {
+    let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
+    let login = match error {
+        Error::Auth(error) => Some(error),
+        _ => causes().find_map(|cause| cause.downcast_ref::<AuthError>()),
+    };
+    let log_in = "log in again; `kubectl auth whoami` shows whether that worked";
+    match (error, login) {
+        // The client's own words would show the plugin's environment and output.
+        (_, Some(AuthError::AuthExecRun { out, .. })) => {
+            let error = format!(
+                "cannot log in to {cluster}: its credential plugin failed ({})",
+                out.status
+            );
+            let said = String::from_utf8_lossy(&out.stderr);
+            said.lines().take(5).fold(Diagnostic::error(error), Diagnostic::note).help(log_in)
+        }
+        (_, Some(cause)) => {
+            Diagnostic::error(format!("cannot log in to {cluster}: {cause}")).help(log_in)
+        }
+        (Error::Api(answer), _) if answer.code == 401 => Diagnostic::error(format!(
+            "{cluster} does not accept your credentials: the login may have expired"
+        ))
+        .help(log_in),
+        (Error::Api(answer), _) if answer.code == 403 => {
+            Diagnostic::error(format!("you lack a right on {cluster}"))
+                .note(&answer.message)
+                .help("ask for that right, or use another context")
+        }
+        (Error::Api(answer), _) => {
+            Diagnostic::error(format!("{cluster} answered {}: {}", answer.code, answer.message))
+        }
+        _ => {
+            let cause = causes().last().map_or(error.to_string(), ToString::to_string);
+            Diagnostic::error(format!("cannot reach {cluster}: {cause}"))
+                .help("see that the cluster runs, as with `kubectl cluster-info`")
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What Helm stored for one revision of a release: its manifest and its hooks.
+
+use std::io::Read;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use flate2::read::GzDecoder;
+use kube_client::api::DynamicObject;
+use rayon::prelude::*;
+use serde::Deserialize;
+use tierup_lang::{Diagnostic, Error, Result};
+
+use super::connection::{Cluster, NOT_FOUND, unless};
+use super::records::Record;
+use crate::deployment::HelmRelease;
+use crate::facts::Facts;
+use crate::kube::{Document, split_documents};
+
+/// A record holds 1 MiB compressed, and real ones unpack to a twentieth of this.
+const MOST_BYTES: u64 = 512 << 20;
+
+pub struct StoredRelease {
+    pub documents: Vec<Document>,
+    pub facts: Facts,
+    /// One of its pre-install hooks did not succeed, so an install created none of its manifest.
+    pub has_unfinished_pre_install: bool,
+}
+
+#[derive(Deserialize)]
+struct Body {
+    #[serde(default)]
+    manifest: String,
+    #[serde(default)]
+    hooks: Vec<StoredHook>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredHook {
+    path: String,
+    manifest: String,
+    events: Vec<String>,
+    last_run: LastRun,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LastRun {
+    phase: String,
+}
+
+impl Cluster {
+    /// For each release and revision, `None` where there is no such record.
+    pub fn stored(&self, revisions: &[(&HelmRelease, u32)]) -> Result<Vec<Option<StoredRelease>>> {
+        let requests = revisions.iter().map(|(release, revision)| {
+            let (records, name) =
+                (self.records_of(release)?, Record::object_name(release, *revision));
+            Ok(async move { unless(NOT_FOUND, records.get(&name)).await })
+        });
+        let records = self.send_all(requests.collect::<Result<Vec<_>>>()?)?;
+        let read =
+            |(record, (release, revision)): (Option<DynamicObject>, &(&HelmRelease, u32))| {
+                let unreadable = || {
+                    Diagnostic::error(format!(
+                        "cannot read Helm's record of revision {revision} of {release}"
+                    ))
+                    .help(format!(
+                        "see whether `helm get manifest {} --namespace {}` can",
+                        release.name, release.namespace
+                    ))
+                };
+                record
+                    .map(|it| StoredRelease::read(&it).ok_or_else(|| unreadable().into()))
+                    .transpose()
+            };
+        Error::gather(records.into_par_iter().zip(revisions).map(read).collect::<Vec<_>>())
+    }
+
+    pub fn stored_revision(
+        &self,
+        release: &HelmRelease,
+        revision: u32,
+    ) -> Result<Option<StoredRelease>> {
+        Ok(self.stored(&[(release, revision)])?.pop().flatten())
+    }
+}
+
+impl StoredRelease {
+    /// Helm writes JSON, gzip and base64, and a Secret adds a base64 of its own.
+    fn read(record: &DynamicObject) -> Option<Self> {
+        let mut bytes = BASE64_STANDARD.decode(record.data["data"]["release"].as_str()?).ok()?;
+        if record.types.as_ref()?.kind == "Secret" {
+            bytes = BASE64_STANDARD.decode(bytes).ok()?;
+        }
+        let mut json = Vec::new();
+        GzDecoder::new(&*bytes).take(MOST_BYTES).read_to_end(&mut json).ok()?;
+        let Body { mut manifest, hooks } = serde_json::from_slice(&json).ok()?;
+        for hook in &hooks {
+            manifest.extend(["\n---\n# Source: ", &hook.path, "\n", &hook.manifest]);
+        }
+        let documents = split_documents(&manifest);
+        let mut pre_install =
+            hooks.iter().filter(|it| it.events.iter().any(|it| it == "pre-install"));
+        Some(Self {
+            facts: Facts::read(&documents).ok()?,
+            documents,
+            has_unfinished_pre_install: pre_install.any(|hook| hook.last_run.phase != "Succeeded"),
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! A failure stops only what depends on it, and the next apply goes on from there.
+
+use super::{Platform, on_both_helms};
+
+on_both_helms!(
+    a_timeout_names_its_reason_and_stops_only_its_users,
+    the_hooks_of_a_failed_install_still_run
+);
+
+fn a_timeout_names_its_reason_and_stops_only_its_users(platform: &Platform) {
+    platform.recipe(
+        r#"release web { values.container.envFrom = needs_db, timeout = 4 }
+        release user from part { needs = ["web"] }
+        release first from part {}
+        release second from part { needs = ["first"] }"#,
+    );
+    platform.run("apply").exits(1).reports(&[
+        "error: `web` timed out after 4s: pod web: Secret db not found",
+        "user    skipped, since web failed",
+        "error: 2 releases done, 1 failed, 1 not started",
+    ]);
+    assert_eq!(platform.states(""), "first:current second:current user:missing web:failed");
+    platform.cluster.kubectl("create secret generic db -n shop").ok();
+    platform.edit("timeout = 4", "timeout = 30").run("apply").ok();
+    assert_eq!(platform.revisions(), "first:1 second:1 user:1 web:2");
+
+    // A rollback leaves the release deployed, but not as the recipe has it.
+    platform.edit(
+        "needs_db, timeout = 30",
+        "[{ configMapRef.name = \"x\" }], timeout = 5, helmfile.atomic = true",
+    );
+    platform.run("apply").exits(1).reports(&["pod web: ConfigMap x not found"]);
+    assert_eq!(platform.states(""), "first:current second:current user:current web:changed");
+}
+
+fn the_hooks_of_a_failed_install_still_run(platform: &Platform) {
+    let job = |name: &str, event: &str, container: &str| {
+        format!(
+            r#"{{ apiVersion = "batch/v1", kind = "Job", metadata = {{ name = "{name}", annotations."helm.sh/hook" = "{event}" }}
+            spec.template.spec = {{ restartPolicy = "Never", containers = [{{ name = "main", image = "job", {container} }}] }} }}"#
+        )
+    };
+    platform.recipe(&format!(
+        "release early from web {{ values.objects = [{}], timeout = 4 }}
+        release late from web {{ values.container.envFrom = needs_db, values.objects = [{}], timeout = 4 }}",
+        job("before", "pre-install", "envFrom = needs_db"),
+        job("after", "post-install", ""),
+    ));
+    platform
+        .run("apply")
+        .exits(1)
+        .reports(&["pod before: Secret db not found", "pod late: Secret db not found"]);
+    assert!(!platform.has("job after -n shop"));
+    let uid =
+        |job: &str| platform.cluster.get(&format!("job {job} -n shop"))["metadata"]["uid"].clone();
+    let failed = uid("before");
+
+    platform.cluster.kubectl("create secret generic db -n shop").ok();
+    platform
+        .edit("timeout = 4", "timeout = 30")
+        .edit("timeout = 4", "timeout = 30")
+        .run("apply")
+        .ok();
+    assert_ne!(uid("before"), failed);
+    assert_eq!(platform.cluster.get("job after -n shop")["status"]["succeeded"], 1);
+    let done = [uid("before"), uid("after")];
+    platform.run("apply --all").ok();
+    assert_eq!([uid("before"), uid("after")], done);
+}

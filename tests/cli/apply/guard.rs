@@ -1,0 +1,100 @@
+//! The guard, with the cluster as its baseline.
+
+use snapbox::str;
+
+use super::{Platform, on_both_helms};
+use crate::support::Helm;
+
+on_both_helms!(
+    what_would_lose_data_stops_until_it_is_allowed,
+    an_object_that_moves_is_followed_to_its_live_owner
+);
+
+fn what_would_lose_data_stops_until_it_is_allowed(platform: &Platform) {
+    platform.with_volume().recipe(
+        "release api from part { values.crds = [] }\nrelease db from part { values.objects = [] }",
+    );
+    platform.workspace.run("build -o old").ok();
+    platform
+        .edit("crds = []", "crds = widgets")
+        .edit("objects = []", "objects = [claim]")
+        .run("apply")
+        .ok();
+    let widget = |number| {
+        format!(
+            "---\n{{apiVersion: example.test/v1, kind: Widget, metadata: {{name: w{number}}}}}\n"
+        )
+    };
+    platform.cluster.send("create", &String::from_iter((0..3).map(widget))).ok();
+
+    // No bundle on disk knows that the cluster has moved on from this one.
+    for dry_run in ["--dry-run", ""] {
+        platform.run(&format!("apply old {dry_run}")).exits(3).outputs(str![""], str![""]);
+    }
+    platform
+        .run("destroy --yes")
+        .exits(3)
+        .reports(&["and its 3 objects", "destroy with --allow crd-deleted"]);
+    platform.recipe("release other from part {}");
+    platform.run("apply --prune").exits(3).reports(&["and its 3 objects", "its volume of 3Gi"]);
+    assert_eq!(platform.revisions(), "api:1 db:1");
+    assert!(!platform.workspace.read("bundle/plan.json").contains("other"));
+
+    platform
+        .cluster
+        .kubectl("annotate persistentvolumeclaim data -n db helm.sh/resource-policy=keep")
+        .ok();
+    platform.run("apply old").exits(3).never_says("data-deleted");
+    platform.run("apply old --allow crd-deleted:widgets.example.test").ok();
+    assert!(platform.has("pvc data -n db") && !platform.has("crd widgets.example.test"));
+}
+
+fn an_object_that_moves_is_followed_to_its_live_owner(platform: &Platform) {
+    let old = r#"release old from part { namespace = "db", values.objects = [claim, settings] }"#;
+    platform.with_volume().recipe(old).run("apply").ok();
+    platform
+        .edit("release old", "release new")
+        .run("apply")
+        .exits(3)
+        .reports(&["owner-changed: PersistentVolumeClaim/db/data"]);
+    platform.edit("namespace =", "helmfile.takeOwnership = true, namespace =").run("apply").ok();
+    // The manifest that Helm stored for `old` still has both.
+    platform
+        .run("apply --prune")
+        .exits(3)
+        .reports(&["PersistentVolumeClaim/db/data", "ConfigMap/db/settings"]);
+    assert_eq!(platform.states(""), "new:current old:left-behind");
+}
+
+#[test]
+fn it_stops_at_what_the_cluster_would_refuse_and_at_nothing_that_is_gone() {
+    let platform = Platform::new(Helm::V4);
+    let frozen = r#"{ apiVersion = "v1", kind = "ConfigMap", metadata.name = "frozen", immutable = true, data.a = "1" }"#;
+    platform
+        .with_volume()
+        .recipe(&format!("release db from part {{ values.objects = [claim, {frozen}] }}"))
+        .run("apply")
+        .ok();
+    platform.edit("[claim, ", "[").edit("data.a = \"1\"", "data.a = \"2\"");
+    platform
+        .run("apply")
+        .exits(3)
+        .reports(&["data-deleted", "immutable-field: ConfigMap/db/frozen"]);
+    platform.cluster.kubectl("delete pvc/data configmap/frozen -n db").ok();
+    platform.run("apply").ok().never_says("warning");
+
+    // A hook of a new release would delete a claim that no release owns.
+    platform
+        .cluster
+        .send(
+            "create -n default",
+            "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+        )
+        .ok();
+    let hook = r#"patches = [{ kind = "PersistentVolumeClaim", merge.metadata.annotations."helm.sh/hook" = "pre-install" }]"#;
+    platform.recipe(&format!(
+        "release hooked from part {{ namespace = \"default\", values.objects = [claim], {hook} }}"
+    ));
+    platform.run("apply").exits(3).reports(&["data-deleted: PersistentVolumeClaim/default/data"]);
+}
