@@ -7,7 +7,7 @@ use tierup_lang::{Api, Role, Value};
 
 use super::mentions::{self, Hashed, Host};
 use super::operators::TABLE;
-use super::pods::{Lifetime, Workload, command_words};
+use super::pods::{Lifetime, Workload};
 use super::resource::{Evidence, Resource};
 use super::webhook::strings;
 use crate::kube::{self, CRD};
@@ -21,16 +21,24 @@ pub struct Activity {
     pub driver_names: BTreeSet<Hashed>,
     /// The group and resource of each custom kind that its roles may watch. A resource may be `*`.
     pub watches: BTreeSet<(String, String)>,
-    /// The hosts that it names, each with whether a Job or a hook does, which cannot wait for one.
-    pub hosts: BTreeSet<(Host, bool)>,
+    pub hosts: BTreeSet<(Host, Caller)>,
+}
+
+/// What names a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Caller {
+    /// It may become ready without an answer.
+    Server,
+    InitContainer,
+    /// The Job or hook at this position among the release's objects.
+    Job(usize),
 }
 
 impl Activity {
-    pub(super) fn add(&mut self, api: &Api, object: &Value, is_hook: bool) {
+    pub(super) fn add(&mut self, api: &Api, object: &Value, is_hook: bool, position: usize) {
         let workload = Workload::of(api, object);
-        let is_job = workload
-            .as_ref()
-            .is_some_and(|it| is_hook || matches!(it.lifetime, Lifetime::Job { .. }));
+        let is_job = is_hook
+            || workload.as_ref().is_some_and(|it| matches!(it.lifetime, Lifetime::Job { .. }));
         match (api.group.as_str(), api.kind.as_str()) {
             ("rbac.authorization.k8s.io", _) => return self.add_role(object),
             ("admissionregistration.k8s.io", _) | (_, CRD) => return,
@@ -40,21 +48,29 @@ impl Activity {
             }
             _ => {}
         }
-        let namespace =
-            object["metadata"]["namespace"].as_str().filter(|it| !it.is_empty()).map(Hashed::of);
-        let hosts =
-            mentions::hosts(object, api.group.is_empty() && api.kind == "Secret").into_iter();
-        self.hosts.extend(
-            hosts.map(|host| (Host { namespace: host.namespace.or(namespace), ..host }, is_job)),
-        );
+        let caller = if is_job { Caller::Job(position) } else { Caller::Server };
+        let is_secret = api.group.is_empty() && api.kind == "Secret";
+        for (part, value) in object.entries().filter(|(part, _)| &***part != "metadata") {
+            let is_base64 = is_secret && &**part == "data";
+            self.add_hosts(object, mentions::hosts(part, value, is_base64), caller);
+        }
         if let Some(workload) = workload.filter(|it| it.lifetime == Lifetime::Lasting && !is_job) {
+            let first = &workload.template["spec"]["initContainers"];
+            self.add_hosts(object, mentions::hosts("", first, false), Caller::InitContainer);
             self.add_workload(&workload);
         }
     }
 
+    fn add_hosts(&mut self, object: &Value, hosts: Vec<Host>, caller: Caller) {
+        let home =
+            object["metadata"]["namespace"].as_str().filter(|it| !it.is_empty()).map(Hashed::of);
+        let placed = hosts.into_iter().map(|it| Host { namespace: it.namespace.or(home), ..it });
+        self.hosts.extend(placed.map(|host| (host, caller)));
+    }
+
     fn add_workload(&mut self, workload: &Workload) {
         self.has_lasting_pods = true;
-        self.driver_names.extend(mentions::drivers(workload.containers().flat_map(command_words)));
+        self.driver_names.extend(workload.containers().flat_map(mentions::drivers));
         let images = workload.containers().filter_map(|container| container["image"].as_str());
         let rows = Vec::from_iter(images.flat_map(|image| TABLE.rows_of_image(image)));
         for row in &rows {

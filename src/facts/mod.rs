@@ -14,6 +14,7 @@ mod resource;
 mod tests;
 mod webhook;
 
+pub use activity::Caller;
 pub use crd::Crd;
 pub use mentions::Hashed;
 pub use object::{ClaimScale, Class, Moment, Object};

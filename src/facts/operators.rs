@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use tierup_lang::{Api, ObjectName, Role, Value};
 
-use super::resource::Resource;
+use super::resource::{Requirement, Resource};
 use crate::kube::Condition;
 
 pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -19,6 +19,7 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
 pub struct Table {
     pub kinds: Vec<KindRow>,
     pub images: Vec<ImageRow>,
+    pub volumes: Vec<VolumeRow>,
     pub commands: Vec<CommandRow>,
 }
 
@@ -59,6 +60,16 @@ pub struct ImageRow {
     pub sources: Vec<String>,
 }
 
+/// What a CSI driver needs in order to mount an inline volume.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct VolumeRow {
+    pub driver: String,
+    /// As in [`KindRow`]. Each path is a key of the `volumeAttributes`.
+    pub expects: Vec<NamePattern>,
+    pub sources: Vec<String>,
+}
+
 /// An object that a container makes, and whose name is in its command or variables.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -90,6 +101,20 @@ impl Table {
             (is_any || (row.group == api.group && row.kinds.contains(&api.kind)))
                 && row.when.iter().all(|condition| condition.holds(object))
         })
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.kinds.iter().any(|row| row.group == group)
+    }
+
+    /// `volume` is the `csi` field of a pod's volume.
+    pub fn needs_of_volume(&self, volume: &Value) -> Vec<Requirement> {
+        let rows = self.volumes.iter().filter(|row| volume["driver"].as_str() == Some(&row.driver));
+        let names = rows.flat_map(|row| &row.expects);
+        names
+            .flat_map(|it| it.expand(&volume["volumeAttributes"]))
+            .map(Resource::expected)
+            .collect()
     }
 
     pub fn rows_of_image<'a>(&'a self, image: &'a str) -> impl Iterator<Item = &'a ImageRow> {
@@ -147,6 +172,7 @@ fn texts_at<'a>(object: &'a Value, path: &'a str) -> Vec<&'a str> {
     }
     let values = match path.strip_prefix("metadata.annotations.") {
         Some(key) => vec![&object["metadata"]["annotations"][key]],
+        None if object.get(path).is_some() => vec![&object[path]],
         None => path.split('.').fold(vec![object], |outer, key| {
             let inner = outer.into_iter().map(|value| &value[key]);
             inner.flat_map(|value| value.items().iter().chain([value])).collect()

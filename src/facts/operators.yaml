@@ -285,7 +285,7 @@ kinds:
     has_ready_condition: true
     sources: [https://github.com/strimzi/strimzi-kafka-operator/blob/8541da1e336b/documentation/modules/managing/con-custom-resources-status.adoc]
 
-  # Monitoring, buckets and addresses
+  # Monitoring, buckets, networks and addresses
   - group: monitoring.coreos.com
     kinds: [Prometheus]
     when: { not: { set: spec.serviceName } }
@@ -300,6 +300,10 @@ kinds:
     kinds: [ObjectBucketClaim]
     makes: ["Secret/{metadata.name}", "ConfigMap/{metadata.name}"]
     sources: [https://github.com/rook/rook/blob/d0c3b9ce6d64/Documentation/Storage-Configuration/Object-Storage-RGW/object-storage.md]
+  - group: operator.tigera.io
+    kinds: [Installation]
+    roles: [network]
+    sources: [https://github.com/projectcalico/calico/blob/021dbe9f3f25/manifests/custom-resources.yaml]
   - group: metallb.io
     kinds: [IPAddressPool]
     roles: [load-balancer]
@@ -403,6 +407,14 @@ images:
       - https://github.com/rook/rook/blob/d0c3b9ce6d64/deploy/examples/storageclass-bucket-delete.yaml
   - { images: [local-path-provisioner], drivers: [rancher.io/local-path], sources: [https://github.com/rancher/local-path-provisioner/blob/9fa2a62eda44/main.go] }
   - { images: [provisioner-localpv], drivers: [openebs.io/local], sources: [https://github.com/openebs/dynamic-localpv-provisioner/blob/2f165df9e37c/cmd/provisioner-localpv/app/start.go] }
+
+volumes:
+  - driver: secrets-store.csi.k8s.io
+    expects: ["SecretProviderClass/{secretProviderClass}"]
+    sources: [https://github.com/kubernetes-sigs/secrets-store-csi-driver/blob/0b099cb20672/docs/book/src/getting-started/usage.md]
+  - driver: csi.cert-manager.io
+    expects: ["{csi.cert-manager.io/issuer-kind|'Issuer'}/{csi.cert-manager.io/issuer-name}"]
+    sources: [https://github.com/cert-manager/csi-driver/blob/04186ab2cc36/pkg/apis/v1alpha1/types.go]
 
 commands:
   # Its `patch` command takes the same flag, and reads the Secret.

@@ -67,6 +67,11 @@ impl<'a> Workload<'a> {
             }
             // Helm waits for a Job only where it is told to.
             ("batch", "Job") => (template, Lifetime::Job { ttl }, Likely),
+            ("apps", "StatefulSet")
+                if spec["updateStrategy"]["type"].as_str() == Some("OnDelete") =>
+            {
+                (template, Lifetime::Lasting, Possible)
+            }
             // With no node to run on, it is ready at once.
             ("apps", "DaemonSet") if selects_nodes() => (template, Lifetime::Lasting, Likely),
             ("apps", "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet")
@@ -118,7 +123,8 @@ impl<'a> Workload<'a> {
     /// Whether it writes the nodes' CNI configuration, as a network's agent does.
     pub fn configures_network(&self) -> bool {
         let is_config = |volume: &Value| {
-            volume["hostPath"]["path"].as_str().is_some_and(|it| it.contains("cni/net.d"))
+            let path = volume["hostPath"]["path"].as_str().unwrap_or_default();
+            path.contains("cni/net.d") || path.trim_end_matches('/') == "/etc/cni"
         };
         self.runs_without_network()
             && self.template["spec"]["volumes"].items().iter().any(is_config)

@@ -1,8 +1,11 @@
 //! What one object needs in order to become ready, and what comes to exist through it.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Api, Role, Value};
 
+use super::mentions::{self, Hashed};
 use super::operators::TABLE;
 use super::pods::{MutationRequests, Pods, Workload, command_words};
 use super::references;
@@ -22,6 +25,8 @@ pub struct Readiness {
     pub requires: Vec<Requirement>,
     /// What it brings besides itself, once its own requirements are met.
     pub makes: Vec<(Resource, Evidence)>,
+    /// For a kind that the table lacks: the names of Secrets that it may make, or how they begin.
+    pub may_make: Vec<Hashed>,
     pub pods: Option<Pods>,
     /// Those of its pods, or of all the pods in it if it is a Namespace.
     pub mutation_requests: MutationRequests,
@@ -35,15 +40,14 @@ impl Readiness {
         let mut readiness = match Workload::of(api, object) {
             Some(workload) => Self::of_workload(&workload, &object["spec"]),
             None if kube::lookup(&api.group, &api.kind).is_some() => Self::of_builtin(api, object),
-            None => Self::of_custom(api, &object["spec"], data),
+            None => Self::of_custom(api, object, data),
         };
         readiness.add_known(api, object);
         let Self { requires, makes, mutation_requests, .. } = &mut readiness;
-        requires.retain(|required| {
-            makes.iter().all(|(made, why)| *made != required.resource || *why == Evidence::Guessed)
-        });
-        requires.sort();
-        requires.dedup();
+        requires.retain(|required| makes.iter().all(|(made, _)| *made != required.resource));
+        requires.sort_by_key(|it| Reverse((it.is_expected, it.certainty)));
+        requires.sort_by(|one, other| one.resource.cmp(&other.resource));
+        requires.dedup_by(|next, surest| next.resource == surest.resource);
         let is_plain = requires.is_empty()
             && makes.is_empty()
             && *mutation_requests == MutationRequests::default();
@@ -52,8 +56,7 @@ impl Readiness {
 
     fn of_workload(workload: &Workload, spec: &Value) -> Self {
         let mut requires = references::within(&workload.template["spec"]);
-        let claims = spec["volumeClaimTemplates"].items().iter();
-        requires.extend(claims.filter_map(|claim| references::of_claim(&claim["spec"])));
+        requires.extend(spec["volumeClaimTemplates"].items().iter().flat_map(references::of_claim));
         if !workload.runs_without_network() {
             // The cluster may have a network already.
             requires.push(Resource::Role(Role::Network).required(Certainty::Likely));
@@ -82,7 +85,7 @@ impl Readiness {
             makes: made.map(|made| (made, Evidence::Inferred)).collect(),
             pods: Some(workload.pods()),
             mutation_requests: MutationRequests::of(&workload.template["metadata"]),
-            waits_for_consumer: false,
+            ..Self::default()
         }
     }
 
@@ -96,8 +99,8 @@ impl Readiness {
         };
         match api.kind.as_str() {
             "PersistentVolumeClaim" => {
-                let mut requires = Vec::from_iter(references::of_claim(spec));
-                if requires.iter().any(|storage| !storage.resource.is_a("PersistentVolume")) {
+                let mut requires = references::of_claim(object);
+                if requires.iter().any(|storage| storage.resource.is_class()) {
                     let claim = metadata["name"].as_str().unwrap_or_default();
                     requires.push(Resource::Consumer(claim.into()).required(Certainty::Certain));
                 }
@@ -111,7 +114,23 @@ impl Readiness {
                 awaited(vec![Resource::Role(Role::LoadBalancer).required(Certainty::Likely)])
             }
             "PersistentVolume" => {
-                Self { requires: driver(&spec["csi"]["driver"]), ..Self::default() }
+                let class = spec["storageClassName"].as_str().unwrap_or_default();
+                let makes = vec![(Resource::Volumes(class.into()), Evidence::Known)];
+                Self { requires: driver(&spec["csi"]["driver"]), makes, ..Self::default() }
+            }
+            // Its pods get its `imagePullSecrets`.
+            "ServiceAccount" => {
+                let secrets =
+                    Value::map([("imagePullSecrets", object["imagePullSecrets"].clone())]);
+                Self { requires: references::within(&secrets), ..Self::default() }
+            }
+            // A token is deleted if its account does not exist.
+            "Secret" => {
+                let account =
+                    metadata["annotations"]["kubernetes.io/service-account.name"].as_str();
+                let account = account.and_then(|it| Resource::object("ServiceAccount", None, it));
+                let requires = Vec::from_iter(account.map(|it| it.required(Certainty::Certain)));
+                Self { awaited: Certainty::Possible, requires, ..Self::default() }
             }
             "StorageClass" => {
                 let is_default = DEFAULT_CLASS
@@ -119,7 +138,11 @@ impl Readiness {
                     .any(|key| metadata["annotations"][key].as_str() == Some("true"));
                 let default = (Resource::Role(Role::DefaultStorage), Evidence::Known);
                 Self {
-                    requires: driver(&object["provisioner"]),
+                    requires: [
+                        driver(&object["provisioner"]),
+                        references::of_class(&object["parameters"]),
+                    ]
+                    .concat(),
                     makes: Vec::from_iter(is_default.then_some(default)),
                     waits_for_consumer: object["volumeBindingMode"].as_str()
                         == Some("WaitForFirstConsumer"),
@@ -134,7 +157,8 @@ impl Readiness {
     }
 
     /// Its references are read by their shape, so none is certain.
-    fn of_custom(api: &Api, spec: &Value, data: Option<Data>) -> Self {
+    fn of_custom(api: &Api, object: &Value, data: Option<Data>) -> Self {
+        let spec = &object["spec"];
         let mut requires = references::within(spec);
         let names_class = requires.iter().any(|required| required.resource.is_a("StorageClass"));
         if !names_class && data.is_some() && kube::requests_storage(spec) {
@@ -142,23 +166,22 @@ impl Readiness {
         }
         requires.iter_mut().for_each(|it| it.certainty = it.certainty.min(Certainty::Likely));
         requires.push(Resource::Operator(api.group.clone()).required(Certainty::Certain));
-        let makes =
-            references::possible_products(spec).into_iter().map(|it| (it, Evidence::Guessed));
-        Self { awaited: Certainty::Possible, requires, makes: makes.collect(), ..Self::default() }
+        let mut may_make = mentions::secrets(spec);
+        // Operators name what they make after its object.
+        let name = object["metadata"]["name"].as_str().filter(|_| !TABLE.has_group(&api.group));
+        may_make.extend(name.map(Hashed::of));
+        Self { awaited: Certainty::Possible, requires, may_make, ..Self::default() }
     }
 
     /// Adds what the table of operators says.
     fn add_known(&mut self, api: &Api, object: &Value) {
         for row in TABLE.rows_for(api, object) {
-            self.makes.retain(|(_, evidence)| *evidence != Evidence::Guessed);
+            self.may_make.clear();
             let made = row.makes.iter().flat_map(|name| name.expand(object));
             let roles = row.roles.iter().copied().map(Resource::Role);
             self.makes.extend(made.chain(roles).map(|made| (made, Evidence::Known)));
             let expected = row.expects.iter().flat_map(|name| name.expand(object));
-            self.requires.extend(
-                expected
-                    .map(|it| Requirement { is_expected: true, ..it.required(Certainty::Certain) }),
-            );
+            self.requires.extend(expected.map(Resource::expected));
             let operator = row.operator.clone().map(Resource::Operator);
             self.requires.extend(operator.map(|operator| operator.required(Certainty::Certain)));
             if row.has_ready_condition {

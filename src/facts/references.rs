@@ -2,11 +2,14 @@
 
 use tierup_lang::{Role, Value};
 
+use super::operators::TABLE;
 use super::resource::{Certainty, Requirement, Resource};
 
 /// What every namespace has.
 const AUTOMATIC: [(&str, &str); 2] =
     [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")];
+/// The older way to name a claim's class, which wins over the field.
+const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 /// The references at any depth that are not optional. Custom kinds spell them much as a pod does.
 pub fn within(spec: &Value) -> Vec<Requirement> {
@@ -19,30 +22,34 @@ pub fn within(spec: &Value) -> Vec<Requirement> {
     found
 }
 
-/// The storage that the spec of a PersistentVolumeClaim needs.
-pub fn of_claim(spec: &Value) -> Option<Requirement> {
-    let volume = spec["volumeName"]
-        .as_str()
-        .and_then(|name| Resource::object("PersistentVolume", None, name));
-    match (volume, spec["storageClassName"].as_str()) {
-        (Some(volume), _) => Some(volume.required(Certainty::Certain)),
-        (_, Some(class)) => {
-            Some(Resource::object("StorageClass", None, class)?.required(Certainty::Certain))
-        }
-        // The cluster may have a default class of its own.
-        (_, None) => Some(Resource::Role(Role::DefaultStorage).required(Certainty::Likely)),
+/// The storage that a PersistentVolumeClaim, or a template for one, needs.
+pub fn of_claim(claim: &Value) -> Vec<Requirement> {
+    let spec = &claim["spec"];
+    let object = |kind: &str, name: &Value| Resource::object(kind, None, name.as_str()?);
+    if let Some(volume) = object("PersistentVolume", &spec["volumeName"]) {
+        return vec![volume.required(Certainty::Certain)];
     }
+    let class = claim["metadata"]["annotations"].get(CLASS_ANNOTATION);
+    let class = class.unwrap_or(&spec["storageClassName"]);
+    let storage = match class.as_str() {
+        // The cluster may have a default class of its own.
+        None => Resource::Role(Role::DefaultStorage).required(Certainty::Likely),
+        Some(name) => Resource::Volumes(name.into()).required(Certainty::Possible),
+    };
+    let sources = [&spec["dataSource"], &spec["dataSourceRef"]].into_iter();
+    let sources = sources.filter_map(|source| object(source["kind"].as_str()?, &source["name"]));
+    let objects = object("StorageClass", class).into_iter().chain(sources);
+    objects.map(|it| it.required(Certainty::Certain)).chain([storage]).collect()
 }
 
-/// The Secrets that an object of an unknown kind may make, by fields such as `spec.secretName`.
-pub fn possible_products(spec: &Value) -> Vec<Resource> {
-    let mut found = Vec::new();
-    visit_maps("", spec, &mut |field, map| {
-        let named = map.entries().filter(|(key, _)| field != "secret" && is_secret_name(key));
-        found
-            .extend(named.filter_map(|(_, name)| Resource::object("Secret", None, name.as_str()?)));
+/// The Secrets that a StorageClass has its CSI driver log in with.
+pub fn of_class(parameters: &Value) -> Vec<Requirement> {
+    let secrets = ["provisioner", "controller-publish", "node-stage", "node-publish"].map(|step| {
+        let field =
+            |part| parameters[&*format!("csi.storage.k8s.io/{step}-secret-{part}")].as_str();
+        Resource::object("Secret", field("namespace"), field("name")?)
     });
-    found
+    secrets.into_iter().flatten().map(|secret| secret.required(Certainty::Likely)).collect()
 }
 
 /// Calls `visit` with each map within `value`, and the name of the field that holds it or its list.
@@ -68,6 +75,15 @@ fn read_map(field: &str, map: &Value, found: &mut Vec<Requirement>) {
         let has_other_kind = map["kind"].as_str().is_some_and(|it| !it.eq_ignore_ascii_case(word));
         field.contains(word) && !field.contains("store") && !has_other_kind
     };
+    match field {
+        "volumeClaimTemplate" | "volumeClaimTemplates" if map.get("spec").is_some() => {
+            found.extend(of_claim(map));
+        }
+        "csi" => found.extend(TABLE.needs_of_volume(map)),
+        _ => {}
+    }
+    let issuer_or_store =
+        map["kind"].as_str().filter(|kind| kind.ends_with("Issuer") || kind.ends_with("Store"));
     found.extend(match field {
         // The image may be public.
         "imagePullSecrets" => named("Secret", &map["name"], Certainty::Likely),
@@ -77,23 +93,24 @@ fn read_map(field: &str, map: &Value, found: &mut Vec<Requirement>) {
         "csi" => map["driver"]
             .as_str()
             .map(|it| Resource::Driver(it.into()).required(Certainty::Certain)),
-        "volumeClaimTemplate" | "volumeClaimTemplates" => map.get("spec").and_then(of_claim),
         _ if map.get("name").is_none() => None,
+        "serviceAccountRef" => named("ServiceAccount", &map["name"], Certainty::Certain),
         _ if is_reference_to("secret") => named("Secret", &map["name"], Certainty::Certain),
         _ if is_reference_to("configmap") => named("ConfigMap", &map["name"], Certainty::Certain),
-        _ => None,
+        _ => issuer_or_store.and_then(|kind| named(kind, &map["name"], Certainty::Certain)),
     });
     for (key, name) in map.entries() {
-        let kind = match &**key {
-            "serviceAccount" | "serviceAccountName" => "ServiceAccount",
-            "storageClass" | "storageClassName" => "StorageClass",
-            key if is_secret_name(key) => "Secret",
-            _ => continue,
-        };
-        found.extend(named(kind, name, Certainty::Certain));
+        found.extend(match &**key {
+            "serviceAccount" | "serviceAccountName" => {
+                named("ServiceAccount", name, Certainty::Certain)
+            }
+            "storageClass" | "storageClassName" => named("StorageClass", name, Certainty::Certain),
+            // Such as for an issuer's challenges, which nothing answers without that controller.
+            "ingressClassName" => named("IngressClass", name, Certainty::Possible),
+            key if key == "secretName" || key.ends_with("SecretName") => {
+                named("Secret", name, Certainty::Certain)
+            }
+            _ => None,
+        });
     }
-}
-
-fn is_secret_name(key: &str) -> bool {
-    key == "secretName" || key.ends_with("SecretName")
 }

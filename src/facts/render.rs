@@ -100,7 +100,7 @@ impl Facts {
             _ => find_classes_and_images(value, false, &mut object.classes, &mut self.images),
         }
         if object.moment().is_some() {
-            self.activity.add(&object.api, value, object.hook.is_some());
+            self.activity.add(&object.api, value, object.hook.is_some(), self.objects.len());
         }
         self.objects.push(object);
         Ok(())

@@ -17,6 +17,8 @@ pub enum Resource {
     /// The labels of nodes under this domain, such as `feature.node.kubernetes.io`.
     NodeLabels(String),
     Role(Role),
+    /// The PersistentVolumes that are made beforehand for claims of this class, which may be `""`.
+    Volumes(String),
 }
 
 /// How sure it is that Helm waits for an object, or that an object waits for a resource.
@@ -39,7 +41,7 @@ pub enum Evidence {
     Known,
     /// It has the shape of a supplier, such as the RBAC of a controller.
     Inferred,
-    /// An object of an unknown kind names it.
+    /// An object of an unknown kind names it, or has a name that its own begins with.
     Guessed,
 }
 
@@ -65,6 +67,15 @@ impl Resource {
 
     pub fn is_a(&self, kind: &str) -> bool {
         matches!(self, Self::Object(name) if name.kind == kind)
+    }
+
+    /// Whether it is a StorageClass, by name or as the default.
+    pub fn is_class(&self) -> bool {
+        self.is_a("StorageClass") || *self == Self::Role(Role::DefaultStorage)
+    }
+
+    pub(super) fn expected(self) -> Requirement {
+        Requirement { is_expected: true, ..self.required(Certainty::Certain) }
     }
 
     pub(super) fn required(self, certainty: Certainty) -> Requirement {

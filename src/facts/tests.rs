@@ -65,7 +65,15 @@ fn a_pod_requires_what_is_not_optional() {
         ("volumes: [{ephemeral: {volumeClaimTemplate: {spec: {}}}}]", "Role:default-storage"),
         (
             "volumes: [{ephemeral: {volumeClaimTemplate: {spec: {storageClassName: a}}}}]",
-            "StorageClass/a",
+            "StorageClass/a Volumes:a",
+        ),
+        (
+            "volumes: [{csi: {driver: secrets-store.csi.k8s.io, volumeAttributes: {secretProviderClass: a}}}]",
+            "SecretProviderClass/a Driver:secrets-store.csi.k8s.io",
+        ),
+        (
+            "volumes: [{csi: {driver: csi.cert-manager.io, volumeAttributes: {csi.cert-manager.io/issuer-name: a}}}]",
+            "Issuer/a Driver:csi.cert-manager.io",
         ),
         (
             "containers: [{command: [sh, -c, 'kubectl create secret generic \"a\" --from-literal=b=c']}]",
@@ -85,7 +93,30 @@ fn a_pod_requires_what_is_not_optional() {
 fn other_objects_require_and_make_what_their_kind_says() {
     for (api, rest, expected) in [
         ("v1/PersistentVolumeClaim", "spec: {}", "Consumer:one Role:default-storage"),
-        ("v1/PersistentVolumeClaim", "spec: {storageClassName: ''}", ""),
+        ("v1/PersistentVolumeClaim", "spec: {storageClassName: ''}", "Volumes:"),
+        (
+            "v1/PersistentVolumeClaim",
+            "spec: {storageClassName: a, dataSource: {kind: PersistentVolumeClaim, name: b}}",
+            "PersistentVolumeClaim/b StorageClass/a Consumer:one Volumes:a",
+        ),
+        ("v1/PersistentVolume", "spec: {storageClassName: a}", ">Volumes:a"),
+        ("v1/ServiceAccount", "imagePullSecrets: [{name: a}], secrets: [{name: b}]", "Secret/a"),
+        (
+            "storage.k8s.io/v1/StorageClass",
+            "parameters: {csi.storage.k8s.io/provisioner-secret-name: a, csi.storage.k8s.io/provisioner-secret-namespace: b}",
+            "Secret/b/a",
+        ),
+        (
+            "cert-manager.io/v1/Issuer",
+            "spec: {acme: {solvers: [{http01: {ingress: {ingressClassName: a}}}]}}",
+            "IngressClass/a Operator:cert-manager.io",
+        ),
+        (
+            "example.test/v1/Login",
+            "spec: {serviceAccountRef: {name: a}, data: [{storeRef: {kind: SecretStore, name: b}}]}",
+            "SecretStore/b ServiceAccount/a Operator:example.test",
+        ),
+        ("operator.tigera.io/v1/Installation", "", "Operator:operator.tigera.io >Role:network"),
         (
             "v1/PersistentVolumeClaim",
             "spec: {storageClassName: a, volumeName: b}",
@@ -137,14 +168,27 @@ fn a_host_is_read_from_a_url_a_full_name_or_a_field_for_one() {
         ("a", "try db-0.db.shop.svc.cluster.local:80 first", Some(("db", Some("shop")))),
         ("DB_HOST", "db", Some(("db", None))),
         ("a", "--redis-addr=db:6379", Some(("db", None))),
+        ("a", "--database=db:5432", Some(("db", None))),
+        ("a", "user:p@tcp(db:3306)/x", Some(("db", None))),
+        ("a", "db-0.db.shop:9092,db-1.db.shop:9092", Some(("db", Some("shop")))),
+        ("a", "http://db.$(NAMESPACE).svc:$(PORT)", Some(("db", None))),
+        ("a", "host=db port=5432", Some(("db", None))),
+        ("a", "store:\n  host: db\n", Some(("db", None))),
+        ("a", "{\"host\": \"db\"}", Some(("db", None))),
+        ("a", "pg_isready -h db", Some(("db", None))),
+        ("args", "until nc -z db 5432; do sleep 1; done", Some(("db", None))),
         ("a", "db", None),
+        ("a", "db:16", None),
+        ("image", "db:2022", None),
         ("a", "https://docs.example.test/", None),
         ("a", "postgres://user:pass word@db", None),
         ("a", "naïve.svc é://é", None),
     ] {
         let data = serde_json::json!({ key: text });
         let hosts = facts(&object("v1/ConfigMap", &format!("data: {data}"))).activity.hosts;
-        let found = Vec::from_iter(hosts.iter().map(|(host, _)| (host.service, host.namespace)));
+        let mut found =
+            Vec::from_iter(hosts.iter().map(|(host, _)| (host.service, host.namespace)));
+        found.dedup();
         let expected =
             expected.map(|(service, namespace)| (Hashed::of(service), namespace.map(Hashed::of)));
         assert_eq!(found, Vec::from_iter(expected), "{text}");
@@ -178,7 +222,8 @@ fn an_image_is_known_under_any_registry_tag_or_mirror() {
 
 #[test]
 fn every_name_in_the_table_can_be_expanded() {
-    for pattern in TABLE.kinds.iter().flat_map(|row| row.makes.iter().chain(&row.expects)) {
+    let of_kinds = TABLE.kinds.iter().flat_map(|row| row.makes.iter().chain(&row.expects));
+    for pattern in of_kinds.chain(TABLE.volumes.iter().flat_map(|row| &row.expects)) {
         let mut object = Value::map::<&str>([]);
         for path in pattern.0.split('{').skip(1).filter_map(|part| part.split(['|', '}']).next()) {
             let keys = match path.strip_prefix("metadata.annotations.") {

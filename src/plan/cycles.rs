@@ -11,6 +11,7 @@ use super::graph::{CycleSearch, Graph};
 use super::output::NodeId;
 use super::priming::{self, Loss};
 use super::problem::CycleEdge;
+use super::rules::webhooks;
 use crate::facts::Resource;
 
 /// Breaks each cycle of releases that cannot start before one another, by priming CRDs.
@@ -60,6 +61,19 @@ pub fn add_wait(graph: &mut Graph, catalog: &Catalog, edge: &Edge) -> Result<(),
     }
     graph.add(user, provider, edge.reason.clone());
     Ok(())
+}
+
+/// Lets the releases of the cycle that this wait closes install side by side, if that costs nothing:
+/// each only waits for the next, and none has a fail-closed webhook.
+pub fn add_if_free(graph: &mut Graph, catalog: &Catalog, edge: Edge) {
+    let Edge { user, provider, .. } = edge;
+    let on_way = graph.closure([provider]).into_ones().filter(|node| graph.reaches(*node, user));
+    let has_webhook = |node| webhooks::fail_closed(catalog, node).next().is_some();
+    if !on_way.chain([user, provider]).any(has_webhook)
+        && blocking_edges(graph, provider, user).next().is_none()
+    {
+        graph.add(user, provider, edge.reason);
+    }
 }
 
 /// Adds the edge unless it closes a cycle. A watcher of CRDs then follows those CRDs alone.

@@ -185,6 +185,7 @@ pub fn name_of(resource: &Resource) -> String {
         Resource::Operator(group) => format!("the operator of {group}"),
         Resource::Driver(name) => format!("storage driver {name}"),
         Resource::NodeLabels(domain) => format!("node labels of {domain}"),
+        Resource::Volumes(_) => "a PersistentVolume for its claim".into(),
         Resource::Role(Role::Network) => "the pod network".into(),
         Resource::Role(Role::LoadBalancer) => "a load balancer".into(),
         Resource::Role(Role::DefaultStorage) => "the default StorageClass".into(),

@@ -50,6 +50,17 @@ pub enum Problem {
         supplier: Option<Culprit>,
         is_certain: bool,
     },
+    /// An object waits for a hook of its release that Helm deletes once the hooks have run.
+    DeletedHook {
+        waiter: Culprit,
+        hook: Culprit,
+        is_certain: bool,
+    },
+    /// `makes` names a kind that is not built in, and that neither the bundle nor the cluster has.
+    MakesUnknownKind {
+        release: Arc<Release>,
+        name: ObjectName,
+    },
     /// Nothing supplies the issuer or secret store that an object names.
     MissingObject {
         object: Culprit,
@@ -107,6 +118,7 @@ impl Problem {
                 | Self::TwoOwners(_)
                 | Self::Cycle(_)
                 | Self::Stall { is_certain: true, .. }
+                | Self::DeletedHook { is_certain: true, .. }
         )
     }
 }

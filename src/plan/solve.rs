@@ -4,18 +4,19 @@ use std::collections::HashSet;
 
 use tierup_lang::Role;
 
-use super::cycles;
-use super::edge::{Reason, Strength};
+use super::catalog::Catalog;
+use super::edge::{Edge, Reason, Strength};
+use super::graph::Graph;
 use super::output::NodeId;
 use super::problem::{Culprit, CycleEdge, Problem};
-use super::rules::{Draft, webhooks};
-use super::stalls;
+use super::rules::{Call, Draft, webhooks};
+use super::{cycles, jobs, stalls};
 use crate::facts::{Certainty, Resource};
 
 /// Adds the draft's edges to its graph, the strongest first. Returns the releases with a likely wait
 /// that may never end.
 pub fn solve(draft: &mut Draft) -> Result<HashSet<NodeId>, Vec<CycleEdge>> {
-    let Draft { catalog, graph, edges, waits, problems, .. } = draft;
+    let Draft { catalog, graph, edges, waits, calls, problems, .. } = draft;
     cycles::break_all(graph, catalog)?;
 
     let is_network = |reason: &Reason| *reason == Reason::WaitsFor(Resource::Role(Role::Network));
@@ -36,6 +37,7 @@ pub fn solve(draft: &mut Draft) -> Result<HashSet<NodeId>, Vec<CycleEdge>> {
             Ok(()) => {}
         }
     }
+    join_callers(graph, catalog, calls);
     graph.join_cycles();
 
     let certain = stalls::find(graph, waits, Certainty::Certain);
@@ -56,5 +58,19 @@ pub fn solve(draft: &mut Draft) -> Result<HashSet<NodeId>, Vec<CycleEdge>> {
     problems.extend(webhooks::races(graph, catalog));
 
     preferences.into_iter().for_each(|edge| cycles::add_preference(graph, catalog, edge));
+    doubtful.extend(jobs::may_never_end(graph, catalog, waits, calls));
     Ok(doubtful)
+}
+
+/// A hook that calls a release which waits for the hook's own ends only if they go side by side.
+fn join_callers(graph: &mut Graph, catalog: &Catalog, calls: &[Call]) {
+    let blocking = || calls.iter().filter(|call| call.blocks());
+    let pairs: HashSet<_> = blocking().map(|call| (call.user, call.supplier.release)).collect();
+    for call in blocking() {
+        let (user, provider) = (call.user, call.supplier.release);
+        if graph.reaches(provider, user) || pairs.contains(&(provider, user)) {
+            let (reason, strength) = (Reason::WaitsFor(call.service()), Strength::Preferred);
+            cycles::add_if_free(graph, catalog, Edge { user, provider, reason, strength });
+        }
+    }
 }

@@ -6,8 +6,11 @@ use tierup_lang::{ObjectName, Role};
 
 use super::catalog::Catalog;
 use super::output::NodeId;
-use crate::facts::{Certainty, Evidence, Hashed, Object, Resource};
+use crate::facts::{Certainty, Evidence, Hashed, Lifetime, Object, Resource};
 use crate::kube::{self, DeletePolicy};
+
+/// How many words an operator may add to the name of an object, as in `NAME-default-user`.
+const LONGEST_SUFFIX: usize = 3;
 
 /// A kind, a namespace and a name. Without a namespace, it answers in every one.
 type Name<'a> = (&'a str, Option<&'a str>, &'a str);
@@ -25,10 +28,12 @@ pub struct Suppliers<'a> {
     objects: HashMap<Name<'a>, Vec<Supplier<'a>>>,
     /// By the namespace and name of a claim, the workloads that mount it.
     consumers: HashMap<(&'a str, &'a str), Vec<Supplier<'a>>>,
-    /// Operators, drivers, node labels and roles.
+    /// Operators, drivers, node labels, roles and volumes.
     services: HashMap<Resource, Vec<Supplier<'a>>>,
     /// By a word in a pod's command.
     driver_names: HashMap<Hashed, Vec<Supplier<'a>>>,
+    /// By a namespace, and the name of a Secret that they may make or how it begins.
+    guesses: HashMap<(&'a str, Hashed), Vec<Supplier<'a>>>,
 }
 
 impl<'a> Suppliers<'a> {
@@ -46,8 +51,12 @@ impl<'a> Suppliers<'a> {
     pub fn of(&self, resource: &Resource, namespace: &str) -> Vec<Supplier<'a>> {
         let found = match resource {
             Resource::Object(ObjectName { kind, namespace: named, name }) => {
-                let places = [Some(named.as_deref().unwrap_or(namespace)), None];
-                places.map(|place| self.objects.get(&(kind.as_str(), place, name.as_str())))
+                let namespace = named.as_deref().unwrap_or(namespace);
+                let get = |place| self.objects.get(&(kind.as_str(), place, name.as_str()));
+                match [Some(namespace), None].map(get) {
+                    [None, None] if kind == "Secret" => return self.guess(namespace, name),
+                    found => found,
+                }
             }
             Resource::Consumer(claim) => [self.consumers.get(&(namespace, claim.as_str())), None],
             Resource::Driver(name) => {
@@ -57,20 +66,36 @@ impl<'a> Suppliers<'a> {
             Resource::Role(Role::LoadBalancer) => {
                 return self.services.get(resource).cloned().unwrap_or_default();
             }
-            Resource::Operator(_) | Resource::NodeLabels(_) | Resource::Role(_) => {
-                [self.services.get(resource), None]
-            }
+            Resource::Operator(_)
+            | Resource::NodeLabels(_)
+            | Resource::Role(_)
+            | Resource::Volumes(_) => [self.services.get(resource), None],
         };
         let all = found.into_iter().flatten().flatten();
         let best = all.clone().map(|supplier| supplier.evidence).min();
         all.filter(|supplier| Some(supplier.evidence) == best).copied().collect()
     }
 
-    /// The namespace, name and release of each Service.
-    pub fn all_services(&self) -> impl Iterator<Item = (&'a str, &'a str, NodeId)> {
+    /// If the bundle has the class of a claim: whether that waits for a pod that mounts the claim,
+    /// and how sure it is that the claim gets this class.
+    pub fn binding_of(&self, claim: &Object) -> Option<(bool, Certainty)> {
+        let storage = claim.requirements().iter().find(|it| it.resource.is_class())?;
+        let class = self.of(&storage.resource, "").first()?.object?;
+        Some((class.readiness.iter().any(|it| it.waits_for_consumer), storage.certainty))
+    }
+
+    /// The objects of unknown kinds that name a Secret, or else the longest beginning of its name.
+    fn guess(&self, namespace: &str, secret: &str) -> Vec<Supplier<'a>> {
+        let beginnings = secret.rmatch_indices('-').map(|(end, _)| &secret[..end]);
+        let mut names = [secret].into_iter().chain(beginnings.take(LONGEST_SUFFIX));
+        let found = names.find_map(|name| self.guesses.get(&(namespace, Hashed::of(name))));
+        found.cloned().unwrap_or_default()
+    }
+
+    /// The namespace, name and supplier of each Service.
+    pub fn all_services(&self) -> impl Iterator<Item = (&'a str, &'a str, Supplier<'a>)> {
         let services = self.objects.iter().filter(|((kind, ..), _)| *kind == "Service");
-        services
-            .filter_map(|((_, namespace, name), it)| Some(((*namespace)?, *name, it[0].release)))
+        services.filter_map(|((_, namespace, name), it)| Some(((*namespace)?, *name, *it.first()?)))
     }
 
     /// What the recipe says of it, and what its pods supply.
@@ -124,8 +149,12 @@ impl<'a> Suppliers<'a> {
         for (made, evidence) in &readiness.makes {
             self.add(made, namespace, by(*evidence));
         }
-        for required in readiness.requires.iter().filter(|_| readiness.awaited >= Certainty::Likely)
-        {
+        for name in &readiness.may_make {
+            self.guesses.entry((namespace, *name)).or_default().push(by(Evidence::Guessed));
+        }
+        let starts_pods = readiness.awaited >= Certainty::Likely
+            || object.pods().is_some_and(|pods| pods.lifetime == Lifetime::Lasting);
+        for required in readiness.requires.iter().filter(|_| starts_pods) {
             if let Resource::Object(claim) = &required.resource
                 && claim.kind == "PersistentVolumeClaim"
             {

@@ -154,16 +154,7 @@ impl<'a> Tracer<'a, '_> {
 
     /// How sure it is that a claim is bound only once a pod mounts it. Most clouds' classes do so.
     fn binds_late(&self, claim: Link<'a>) -> Certainty {
-        let mut storage = claim
-            .object
-            .requirements()
-            .iter()
-            .filter(|it| !matches!(it.resource, Resource::Consumer(_)));
-        let class = storage.next().and_then(|storage| {
-            let class = self.suppliers.of(&storage.resource, "").first()?.object?;
-            Some((class.readiness.iter().any(|it| it.waits_for_consumer), storage.certainty))
-        });
-        match class {
+        match self.suppliers.binding_of(claim.object) {
             Some((true, certainty)) => certainty,
             Some((false, _)) => Certainty::Never,
             None => Certainty::Likely,
@@ -180,7 +171,8 @@ impl<'a> Tracer<'a, '_> {
         })
     }
 
-    /// The suppliers that `root` is to wait for: one of an object, and all of a role or an operator.
+    /// The suppliers that `root` is to wait for: one of an object, and all of a role, an operator
+    /// or a guess.
     fn choose(&self, root: Link<'a>, resource: &Resource, namespace: &str) -> Vec<Supplier<'a>> {
         let user = root.release;
         let mut found = self.suppliers.of(resource, namespace);
@@ -190,11 +182,15 @@ impl<'a> Tracer<'a, '_> {
             supplier.evidence != Evidence::Guessed || root.object.pods().is_some()
         });
         match resource {
+            _ if found.iter().any(|supplier| supplier.evidence == Evidence::Guessed) => {}
             Resource::Object(_) | Resource::Consumer(_) => {
                 let cost = |supplier: &Supplier<'a>| {
                     let is_own = supplier.release == user;
                     let is_too_late = match is_own {
-                        true => supplier.moment() > root.object.moment(),
+                        true => {
+                            supplier.moment() > root.object.moment()
+                                || supplier.is_gone_for(root.object, resource)
+                        }
                         false => self.graph.reaches(supplier.release, user),
                     };
                     (is_too_late, !is_own, supplier.moment())
@@ -208,6 +204,13 @@ impl<'a> Tracer<'a, '_> {
             }
             _ => {}
         }
+        // Of several controllers, or several pools, those that follow the user are not the ones.
+        let follows = |it: &Supplier| it.release != user && self.graph.reaches(it.release, user);
+        for is_object in [false, true] {
+            if found.iter().any(|it| it.object.is_some() == is_object && !follows(it)) {
+                found.retain(|it| it.object.is_some() != is_object || !follows(it));
+            }
+        }
         found.dedup_by_key(|supplier| (supplier.release, supplier.object.map(Object::id)));
         found
     }
@@ -217,5 +220,13 @@ impl<'a> Supplier<'a> {
     /// When in the install of its release the resource comes to be.
     pub fn moment(&self) -> Option<Moment<'a>> {
         self.object.map_or(Some(Moment::Manifest), Object::moment)
+    }
+
+    /// Whether it is a pre-install hook that Helm has deleted by the time that it creates `waiter`,
+    /// an ordinary object of the same release.
+    pub fn is_gone_for(&self, waiter: &Object, resource: &Resource) -> bool {
+        self.is_fleeting(resource)
+            && matches!(self.moment(), Some(Moment::PreInstall(..)))
+            && waiter.moment() == Some(Moment::Manifest)
     }
 }

@@ -41,6 +41,15 @@ impl Problem {
             Self::LikelyCycle(edges) => cycle("these releases may wait for each other", edges)
                 .note(format!("`{}` is installed first, which works only if it becomes ready without that", edges[0].user)),
             Self::Stall { waiter, resource, supplier, is_certain } => stall(waiter, resource, supplier.as_ref(), *is_certain),
+            Self::DeletedHook { waiter, hook, is_certain } => waiter
+                .never_ready(&hook.title(), *is_certain)
+                .note(format!("that hook, in {}, has `hook-succeeded`, so Helm deletes it before it creates the rest", hook.source))
+                .help(format!("keep it: {}", hook.annotate(".\"helm.sh/hook-delete-policy\" = \"before-hook-creation\""))),
+            Self::MakesUnknownKind { release, name } => {
+                Diagnostic::error(format!("release `{}` has `{name}` in `makes`, but nothing serves the kind {}", release.key, name.kind))
+                    .at(&release.span)
+                    .help("write the kind as an object's `kind` field has it, such as `Secret`")
+            }
             Self::MissingObject { object, name } => object
                 .says(format!("names the {} `{}`, which no release renders", name.kind, name.name))
                 .note(format!("{} in {} cannot become ready without it", object.title(), object.source))
@@ -72,6 +81,20 @@ impl Culprit {
     fn title(&self) -> String {
         let hook = self.hook.map(|event| format!("{event} ")).unwrap_or_default();
         format!("the {hook}{} `{}`", self.api.kind, self.name)
+    }
+
+    fn never_ready(&self, awaited: &str, is_certain: bool) -> Diagnostic {
+        let verb = if is_certain { "cannot" } else { "may not" };
+        self.says(format!("{verb} become ready: {} waits for {awaited}", self.title()))
+    }
+
+    /// The advice to patch its annotations.
+    fn annotate(&self, annotations: &str) -> String {
+        let (kind, name, key) =
+            (&self.api.kind, syntax::inline(&self.name.as_str().into()), &self.release.key);
+        format!(
+            "add `patches = [{{ kind = \"{kind}\", name = {name}, merge.metadata.annotations{annotations} }}]` to `{key}`"
+        )
     }
 
     /// A sentence about its release.
@@ -148,41 +171,29 @@ fn stall(
     supplier: Option<&Culprit>,
     is_certain: bool,
 ) -> Diagnostic {
-    let verb = if is_certain { "cannot" } else { "may not" };
-    let mut error = waiter.says(format!(
-        "{verb} become ready: {} waits for {}",
-        waiter.title(),
-        name_of(resource)
-    ));
+    let mut error = waiter.never_ready(&name_of(resource), is_certain);
     let source = supplier
         .map_or("the pods that supply it".into(), |it| format!("{} in {}", it.title(), it.source));
     error = error.note(format!("Helm creates {source} only once that wait is over"));
     if let Some(other) = supplier.map(|it| &it.release).filter(|it| it.key != waiter.release.key) {
         error = error.label(&other.span, "they need each other, and so install side by side");
     }
-    let annotate = |object: &Culprit, annotations: &str| {
-        let (kind, name, key) =
-            (&object.api.kind, syntax::inline(&object.name.as_str().into()), &object.release.key);
-        format!(
-            "add `patches = [{{ kind = \"{kind}\", name = {name}, merge.metadata.annotations{annotations} }}]` to `{key}`"
-        )
-    };
     match (waiter.hook, supplier) {
         (Some(_), Some(supplier)) if waiter.hook == supplier.hook => error.help(format!(
             "have that run first: {}",
-            annotate(supplier, ".\"helm.sh/hook-weight\" = \"-1000\"")
+            supplier.annotate(".\"helm.sh/hook-weight\" = \"-1000\"")
         )),
         (Some(HookEvent::PreInstall), _) => error
             .help(format!(
                 "run the hook later: {}",
-                annotate(waiter, ".\"helm.sh/hook\" = \"post-install,pre-upgrade\"")
+                waiter.annotate(".\"helm.sh/hook\" = \"post-install,pre-upgrade\"")
             ))
             .help("or move what it waits for to a release of its own"),
         (_, supplier) => {
             let earlier = supplier.map(|it| {
                 format!(
                     "or run that hook first: {}",
-                    annotate(it, ".\"helm.sh/hook\" = \"pre-install\"")
+                    it.annotate(".\"helm.sh/hook\" = \"pre-install\"")
                 )
             });
             earlier.into_iter().fold(

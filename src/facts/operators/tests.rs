@@ -60,6 +60,14 @@ fn every_image_row_has_sources_and_images_that_no_other_row_matches() {
 }
 
 #[test]
+fn every_volume_row_has_sources_and_says_something() {
+    for row in &TABLE.volumes {
+        assert_sourced(&row.sources, &row.driver);
+        assert!(!row.expects.is_empty(), "{}", row.driver);
+    }
+}
+
+#[test]
 fn every_command_row_has_sources_and_a_kind() {
     for row in &TABLE.commands {
         assert_sourced(&row.sources, &row.after);

@@ -1,5 +1,6 @@
 //! What the rules have found so far.
 
+use super::hosts::{self, Call};
 use crate::plan::catalog::Catalog;
 use crate::plan::edge::{Edge, Reason, Strength};
 use crate::plan::graph::Graph;
@@ -16,6 +17,7 @@ pub struct Draft<'a> {
     /// The weaker edges. Of two with one strength, the earlier wins.
     pub edges: Vec<Edge>,
     pub waits: Vec<Wait<'a>>,
+    pub calls: Vec<Call<'a>>,
     pub problems: Vec<Problem>,
 }
 
@@ -24,6 +26,7 @@ impl<'a> Draft<'a> {
         let (suppliers, graph) = (Suppliers::new(catalog), Graph::new(catalog.releases));
         Self {
             catalog,
+            calls: hosts::calls(catalog, &suppliers),
             suppliers,
             graph,
             edges: Vec::new(),

@@ -1,56 +1,104 @@
 //! A release prefers to follow those whose Services it names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use tierup_lang::ObjectName;
 
 use super::draft::Draft;
-use crate::facts::Hashed;
+use crate::facts::{Caller, Hashed, Moment, Resource};
+use crate::plan::catalog::Catalog;
 use crate::plan::edge::{Reason, Strength};
 use crate::plan::graph::Reachability;
 use crate::plan::output::NodeId;
+use crate::plan::problem::{Culprit, Problem};
+use crate::plan::suppliers::{Supplier, Suppliers};
 
-/// That `user` names a Service of `provider`.
-struct Call {
-    user: NodeId,
-    provider: NodeId,
-    reason: Reason,
-    is_from_job: bool,
+/// That `user` names a Service.
+pub struct Call<'a> {
+    pub user: NodeId,
+    pub caller: Caller,
+    pub supplier: Supplier<'a>,
+    service: &'a str,
+    is_backend: bool,
 }
 
-/// A Job or a hook gives up if its host does not come.
-pub fn add_of_jobs(draft: &mut Draft) {
-    for call in calls(draft).into_iter().filter(|call| call.is_from_job) {
-        draft.add(call.user, call.provider, call.reason, Strength::Preferred);
+impl Call<'_> {
+    pub fn service(&self) -> Resource {
+        let (kind, name) = ("Service".into(), self.service.into());
+        Resource::Object(ObjectName { kind, namespace: None, name })
     }
+
+    /// Whether it is for another release, and does not end without an answer.
+    pub fn blocks(&self) -> bool {
+        self.caller != Caller::Server && self.supplier.release != self.user
+    }
+
+    fn preference(&self) -> (NodeId, NodeId, Reason) {
+        (self.user, self.supplier.release, Reason::Calls(self.service.into()))
+    }
+}
+
+/// A Job, a hook or an init container does not end if its host does not come.
+pub fn add_of_jobs(draft: &mut Draft) {
+    let blocking = draft.calls.iter().filter(|call| call.blocks());
+    for (user, provider, reason) in Vec::from_iter(blocking.map(Call::preference)) {
+        draft.add(user, provider, reason, Strength::Preferred);
+    }
+    report_early_hooks(draft);
 }
 
 /// Servers that call each other get no edge, since either may need the other to become ready.
 pub fn add_of_servers(draft: &mut Draft) {
-    let (calls, mut callers) = (calls(draft), Reachability::default());
-    calls.iter().for_each(|call| callers.add_edge(call.user, call.provider));
-    for call in
-        calls.into_iter().filter(|it| !it.is_from_job && !callers.reaches(it.provider, it.user))
-    {
-        draft.add(call.user, call.provider, call.reason, Strength::Preferred);
+    let mut callers = Reachability::default();
+    draft.calls.iter().for_each(|call| callers.add_edge(call.user, call.supplier.release));
+    let one_way = draft.calls.iter().filter(|call| {
+        call.caller == Caller::Server && !callers.reaches(call.supplier.release, call.user)
+    });
+    for (user, provider, reason) in Vec::from_iter(one_way.map(Call::preference)) {
+        draft.add(user, provider, reason, Strength::Preferred);
     }
 }
 
-fn calls(draft: &Draft) -> Vec<Call> {
+/// Warns, once for a release, of a pre-install hook that names a database of its own chart.
+fn report_early_hooks(draft: &mut Draft) {
+    let mut reported = HashSet::new();
+    for call in draft.calls.iter().filter(|it| it.is_backend && it.supplier.release == it.user) {
+        let release = &draft.catalog.releases[call.user];
+        let Caller::Job(position) = call.caller else { continue };
+        let Some(hook) = release.facts.objects.get(position) else { continue };
+        // One that makes a certificate names the Service that it is for.
+        let only_calls = hook.readiness.iter().any(|it| it.pods.is_some() && it.makes.is_empty());
+        if only_calls
+            && matches!(hook.moment(), Some(Moment::PreInstall(..)))
+            && call.supplier.moment() >= Some(Moment::Manifest)
+            && reported.insert(call.user)
+        {
+            draft.problems.push(Problem::Stall {
+                waiter: Culprit::new(release, hook),
+                resource: call.service(),
+                supplier: call.supplier.object.map(|service| Culprit::new(release, service)),
+                is_certain: false,
+            });
+        }
+    }
+}
+
+pub fn calls<'a>(catalog: &Catalog<'a>, suppliers: &Suppliers<'a>) -> Vec<Call<'a>> {
     let hashed =
-        |(namespace, name, release)| ((Hashed::of(namespace), Hashed::of(name)), (release, name));
-    let services: HashMap<_, _> = draft.suppliers.all_services().map(hashed).collect();
+        |(namespace, name, supplier)| ((Hashed::of(namespace), Hashed::of(name)), (supplier, name));
+    let services: HashMap<_, _> = suppliers.all_services().map(hashed).collect();
     let mut calls = Vec::new();
-    for (user, release) in draft.catalog.installed() {
+    for (user, release) in catalog.installed() {
         let home = Hashed::of(&release.declared.namespace);
-        for &(host, is_from_job) in &release.facts.activity.hosts {
-            let service = services.get(&(host.namespace.unwrap_or(home), host.service));
-            if let Some(&(provider, name)) = service.filter(|(provider, _)| *provider != user) {
-                calls.push(Call {
-                    user,
-                    provider,
-                    reason: Reason::Calls(name.into()),
-                    is_from_job,
-                });
-            }
+        for &(host, caller) in &release.facts.activity.hosts {
+            let found = services.get(&(host.namespace.unwrap_or(home), host.service));
+            calls.extend(found.map(|&(supplier, service)| Call {
+                user,
+                caller,
+                supplier,
+                service,
+                is_backend: host.is_backend,
+            }));
         }
     }
     calls

@@ -8,6 +8,7 @@ use super::draft::Draft;
 use crate::facts::{Certainty, Requirement, Resource};
 use crate::plan::edge::{Reason, Strength};
 use crate::plan::problem::{Culprit, Problem};
+use crate::plan::suppliers::Supplier;
 use crate::plan::waits::{Tracer, Wait};
 
 pub fn add(draft: &mut Draft) {
@@ -22,17 +23,27 @@ pub fn add(draft: &mut Draft) {
             Certainty::Likely => Strength::Likely,
             Certainty::Possible | Certainty::Never => Strength::Preferred,
         };
-        match supplier.map(|supplier| supplier.release) {
-            Some(provider)
-                if provider != user && added.insert((user, provider, resource, strength)) =>
+        let culprit = |object| Culprit::new(&draft.catalog.releases[user], object);
+        match supplier {
+            Some(Supplier { release: provider, .. }) if provider != user => {
+                if added.insert((user, provider, resource, strength)) {
+                    draft.add(user, provider, Reason::WaitsFor(resource.clone()), strength);
+                }
+            }
+            Some(own @ Supplier { object: Some(hook), .. })
+                if certainty >= Certainty::Likely
+                    && own.is_gone_for(waiter, resource)
+                    && added.insert((user, user, resource, strength)) =>
             {
-                draft.add(user, provider, Reason::WaitsFor(resource.clone()), strength);
+                let (waiter, hook) = (culprit(waiter), culprit(hook));
+                let is_certain = certainty == Certainty::Certain;
+                draft.problems.push(Problem::DeletedHook { waiter, hook, is_certain });
             }
             None if matches!(resource, Resource::Consumer(_))
-                && certainty == Certainty::Certain =>
+                && certainty >= Certainty::Likely
+                && draft.suppliers.binding_of(waiter).is_some() =>
             {
-                let claim = Culprit::new(&draft.catalog.releases[user], waiter);
-                draft.problems.push(Problem::ClaimWithoutConsumer(claim));
+                draft.problems.push(Problem::ClaimWithoutConsumer(culprit(waiter)));
             }
             _ => {}
         }

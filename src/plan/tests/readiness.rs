@@ -1,6 +1,6 @@
 //! The rules that order releases by what they need in order to become ready.
 
-use super::{Rendered, crd, custom, object, outline, plan_of, release, webhook};
+use super::{Plan, Rendered, crd, custom, object, outline, plan_of, release, webhook};
 
 /// A Deployment, with further fields of its pod and of its container.
 pub fn pods(name: &str, pod: &str, container: &str) -> String {
@@ -26,13 +26,18 @@ fn mutating(resource: &str, rest: &str) -> String {
         .replace("{rules", &format!("{{{rest}rules"))
 }
 
-/// Plans releases `a`, `b` and so on, in one namespace. Gives the outline, then each diagnostic.
-fn verdict(releases: &[(&str, Vec<String>)]) -> String {
+/// Plans releases `a`, `b` and so on, in one namespace.
+fn planned(releases: &[(&str, Vec<String>)]) -> tierup_lang::Result<Plan> {
     let one = |(key, (fields, objects)): (char, &(&str, Vec<String>))| {
         release(&key.to_string(), &format!("namespace = \"shop\"\n{fields}"), objects)
     };
     let releases: Vec<Rendered> = ('a'..).zip(releases).map(one).collect();
-    match plan_of("", &releases, &[]) {
+    plan_of("", &releases, &[])
+}
+
+/// The outline, then each diagnostic.
+fn verdict(releases: &[(&str, Vec<String>)]) -> String {
+    match planned(releases) {
         Ok(plan) => plan
             .warnings
             .iter()
@@ -321,6 +326,137 @@ fn a_wait_that_helm_would_never_end_is_refused() {
                 ("", vec![secret("x"), before(user("z"), 0)]),
             ],
             &format!("{stuck_hook}{}", stuck_hook.replace("`a`", "`b`").replace('x', "z")),
+        ),
+    ]);
+}
+
+#[test]
+fn a_secret_that_nothing_renders_may_come_from_an_unknown_kind() {
+    let order = |name, spec: &str| {
+        let maker = object("example.test/v1", "B", name, &format!("spec: {{{spec}}}"));
+        let user = pods("web", &mounts("db-login"), "");
+        verdict(&[("", vec![user]), ("", vec![maker]), ("", vec![crd("B")])])
+    };
+    for (name, spec) in [
+        ("db", ""),
+        ("db-login", ""),
+        ("one", "target: {name: db-login}"),
+        ("one", "connectionSecret: db-login"),
+        ("one", "outputSecretRef: {name: db-login}"),
+    ] {
+        assert_eq!(order(name, spec), "c | b<c | a<b", "{name} {spec}");
+    }
+    for (name, spec) in [("d", ""), ("one", "passwordSecretRef: {name: db-login, key: a}")] {
+        assert_eq!(order(name, spec), "a c | b<c", "{name} {spec}");
+    }
+}
+
+#[test]
+fn a_claim_follows_its_volume_or_its_driver_under_any_name() {
+    let claim = |spec| object("v1", "PersistentVolumeClaim", "data", &format!("spec: {{{spec}}}"));
+    let named = claim("storageClassName: fast");
+    let class = |rest| object("storage.k8s.io/v1", "StorageClass", "fast", rest);
+    let default = annotated(
+        class("volumeBindingMode: WaitForFirstConsumer"),
+        "storageclass.kubernetes.io/is-default-class: 'true'",
+    );
+    let volume = object("v1", "PersistentVolume", "one", "spec: {storageClassName: fast}");
+    let driver = |name| pods(name, "", "env: [{name: PROVISIONER_NAME, value: nfs}]");
+    let older = annotated(claim(""), "volume.beta.kubernetes.io/storage-class: fast");
+    check(&[
+        (&[("", vec![named.clone()]), ("", vec![volume])], "b | a<b"),
+        (&[("", vec![older]), ("", vec![class("")])], "b | a<b"),
+        (
+            &[
+                ("", vec![named, class("provisioner: nfs")]),
+                ("", vec![driver("one")]),
+                ("needs = [\"a\"]", vec![driver("two")]),
+            ],
+            "b | a<b | c<a",
+        ),
+        (
+            &[("", vec![claim(""), default])],
+            "a; release `a` waits for the claim `data`, which no pod of the bundle mounts",
+        ),
+    ]);
+}
+
+#[test]
+fn helm_does_not_wait_for_a_stateful_set_that_is_updated_on_delete() {
+    let vault = pods("vault", &mounts("x"), "")
+        .replace("Deployment", "StatefulSet")
+        .replace("{template", "{updateStrategy: {type: OnDelete}, template");
+    let secret = object("v1", "Secret", "x", "");
+    check(&[
+        (&[("", vec![vault.clone()]), ("", vec![secret.clone()])], "b | a<b"),
+        (&[("", vec![vault]), ("needs = [\"a\"]", vec![secret])], "a | b<a"),
+    ]);
+}
+
+#[test]
+fn what_cannot_end_without_an_answer_goes_after_or_beside_its_host() {
+    let service = |name| object("v1", "Service", name, "");
+    let hook = |event, url| {
+        annotated(job("", &format!("args: ['{url}']")), &format!("helm.sh/hook: {event}"))
+    };
+    let seeds = vec![hook("post-install", "redis://b"), object("v1", "Secret", "x", "")];
+    let store = vec![pods("store", &mounts("x"), ""), service("b")];
+    let guarded = [store.clone(), vec![webhook("example.test", "cs")]].concat();
+    let waits = pods("web", "initContainers: [{args: ['redis://b']}]", "");
+    let calls_back = pods("store", "", "args: ['http://a']");
+    let calls_a = hook("post-install", "http://a").replace("name: job", "name: other");
+    check(&[
+        (&[("", seeds.clone()), ("", store.clone())], "a b"),
+        (&[("", seeds.clone()), ("", guarded)], "a | b<a"),
+        (&[("", seeds.clone()), ("needs = [\"a\"]", store)], "a | b<a"),
+        (&[("", [seeds, vec![service("a")]].concat()), ("", vec![calls_a, service("b")])], "a b"),
+        (&[("", vec![waits, service("a")]), ("", vec![calls_back, service("b")])], "b | a<b"),
+        (&[("", vec![hook("pre-install", "http://a"), service("a")])], "a"),
+        (
+            &[("", vec![hook("pre-install", "redis://a"), service("a")])],
+            "a; release `a` may not become ready: the pre-install Job `job` waits for Service a",
+        ),
+    ]);
+}
+
+#[test]
+fn a_job_that_needs_a_later_release_is_not_waited_for() {
+    let later = vec![object("v1", "Service", "b", ""), object("v1", "Secret", "x", "")];
+    for (fields, job, expected) in [
+        ("", job("", ""), true),
+        ("", job("", "args: ['redis://b']"), false),
+        ("not_after = [\"b\"]", job(&mounts("x"), ""), false),
+    ] {
+        let plan = planned(&[(fields, vec![job]), ("needs = [\"a\"]", later.clone())]).unwrap();
+        assert_eq!(plan.levels[0][0].can_await_jobs, expected, "{fields}");
+    }
+}
+
+#[test]
+fn a_pod_cannot_mount_a_hook_that_helm_has_deleted() {
+    let secret = object("v1", "Secret", "x", "");
+    let fleeting = annotated(
+        secret.clone(),
+        "helm.sh/hook: pre-install, helm.sh/hook-weight: '-1', helm.sh/hook-delete-policy: hook-succeeded",
+    );
+    let web = pods("web", &mounts("x"), "");
+    let hook = annotated(job(&mounts("x"), ""), "helm.sh/hook: pre-install");
+    check(&[
+        (
+            &[("", vec![web.clone(), fleeting.clone()])],
+            "release `a` cannot become ready: the Deployment `web` waits for the pre-install Secret `x`",
+        ),
+        (&[("", vec![web, hook, fleeting, secret])], "a"),
+    ]);
+}
+
+#[test]
+fn a_misspelt_kind_in_makes_gets_a_warning() {
+    check(&[
+        (&[("makes = [\"A/x\", \"Secret/x\"]", vec![crd("A")])], "a"),
+        (
+            &[("makes = [\"Secrets/x\"]", vec![])],
+            "a; release `a` has `Secrets/x` in `makes`, but nothing serves the kind Secrets",
         ),
     ]);
 }
