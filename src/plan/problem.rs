@@ -73,6 +73,11 @@ pub enum Problem {
         object: Culprit,
         owner: Arc<Release>,
     },
+    /// A fail-closed webhook is a pre-install hook, and intercepts an object of its own release.
+    EarlyWebhook {
+        hook: Culprit,
+        object: Culprit,
+    },
     /// Others use the APIs of a release that has `wait = false`.
     ProviderDoesNotWait(Arc<Release>),
     /// A release uses a CRD that it brings as a hook.

@@ -64,6 +64,10 @@ impl Problem {
                 .label(&owner.span, "they need each other, and so install side by side")
                 .note(format!("the webhook intercepts {} in {}", object.title(), object.source))
                 .help("move that object to a release of its own"),
+            Self::EarlyWebhook { hook, object } => hook
+                .says(format!("may not install: {} intercepts {}", hook.title(), object.title()))
+                .note("it refuses all that it matches until its pod is ready, and Helm creates that later")
+                .help(format!("run the hook later: {}", hook.annotate(".\"helm.sh/hook\" = \"post-install,post-upgrade\""))),
             Self::ProviderDoesNotWait(release) => {
                 Diagnostic::error(format!("others use the APIs of `{}`, which has `wait = false`", release.key))
                     .at(&release.span)

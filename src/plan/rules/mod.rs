@@ -22,6 +22,7 @@ pub use kinds::doubts;
 pub fn apply<'a>(catalog: &'a Catalog<'a>) -> Draft<'a> {
     let mut draft = Draft::new(catalog);
     draft.problems = clashes::find(catalog);
+    draft.problems.extend(webhooks::early_hooks(catalog));
     crd_releases::add_managed(&mut draft.graph, catalog);
     // Of two preferences that close a cycle, that of the earlier rule stays.
     let rules = [

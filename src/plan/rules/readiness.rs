@@ -25,13 +25,14 @@ pub fn add(draft: &mut Draft) {
         };
         let culprit = |object| Culprit::new(&draft.catalog.releases[user], object);
         match supplier {
-            Some(Supplier { release: provider, .. }) if provider != user => {
-                if added.insert((user, provider, resource, strength)) {
-                    draft.add(user, provider, Reason::WaitsFor(resource.clone()), strength);
-                }
+            Some(Supplier { release: provider, .. })
+                if provider != user && added.insert((user, provider, resource, strength)) =>
+            {
+                draft.add(user, provider, Reason::WaitsFor(resource.clone()), strength);
             }
             Some(own @ Supplier { object: Some(hook), .. })
-                if certainty >= Certainty::Likely
+                if own.release == user
+                    && certainty >= Certainty::Likely
                     && own.is_gone_for(waiter, resource)
                     && added.insert((user, user, resource, strength)) =>
             {

@@ -108,6 +108,17 @@ pub fn races(graph: &Graph, catalog: &Catalog) -> Vec<Problem> {
     problems
 }
 
+/// Where a webhook that is a pre-install hook would refuse an object of its own chart.
+pub fn early_hooks(catalog: &Catalog) -> Vec<Problem> {
+    let refusals = catalog.installed().filter_map(|(_, release)| {
+        let (hook, object) =
+            *release.facts.refused_by_own_hook(&release.declared.namespace).first()?;
+        let (hook, object) = (Culprit::new(release, hook), Culprit::new(release, object));
+        Some(Problem::EarlyWebhook { hook, object })
+    });
+    refusals.collect()
+}
+
 /// By a webhook's owner and another release: the kinds of that one's objects that it intercepts.
 fn intercepted_kinds<'a>(
     graph: &Graph,

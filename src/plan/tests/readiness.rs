@@ -2,6 +2,9 @@
 
 use super::{Plan, Rendered, crd, custom, object, outline, plan_of, release, webhook};
 
+/// Each release's further fields, and its objects.
+type Platform<'a> = [(&'a str, Vec<String>)];
+
 /// A Deployment, with further fields of its pod and of its container.
 pub fn pods(name: &str, pod: &str, container: &str) -> String {
     let spec = format!("spec: {{template: {{spec: {{containers: [{{{container}}}], {pod}}}}}}}");
@@ -27,7 +30,7 @@ fn mutating(resource: &str, rest: &str) -> String {
 }
 
 /// Plans releases `a`, `b` and so on, in one namespace.
-fn planned(releases: &[(&str, Vec<String>)]) -> tierup_lang::Result<Plan> {
+fn planned(releases: &Platform) -> tierup_lang::Result<Plan> {
     let one = |(key, (fields, objects)): (char, &(&str, Vec<String>))| {
         release(&key.to_string(), &format!("namespace = \"shop\"\n{fields}"), objects)
     };
@@ -36,7 +39,7 @@ fn planned(releases: &[(&str, Vec<String>)]) -> tierup_lang::Result<Plan> {
 }
 
 /// The outline, then each diagnostic.
-fn verdict(releases: &[(&str, Vec<String>)]) -> String {
+fn verdict(releases: &Platform) -> String {
     match planned(releases) {
         Ok(plan) => plan
             .warnings
@@ -47,7 +50,7 @@ fn verdict(releases: &[(&str, Vec<String>)]) -> String {
 }
 
 #[track_caller]
-fn check(cases: &[(&[(&str, Vec<String>)], &str)]) {
+fn check(cases: &[(&Platform, &str)]) {
     for (releases, expected) in cases {
         assert_eq!(verdict(releases), *expected, "{releases:#?}");
     }
@@ -457,6 +460,23 @@ fn a_misspelt_kind_in_makes_gets_a_warning() {
         (
             &[("makes = [\"Secrets/x\"]", vec![])],
             "a; release `a` has `Secrets/x` in `makes`, but nothing serves the kind Secrets",
+        ),
+    ]);
+}
+
+#[test]
+fn a_webhook_that_is_a_pre_install_hook_gets_a_warning_if_it_matches_its_chart() {
+    let chart = |event| {
+        let client = "{clientConfig: {service: {name: a, namespace: shop}}, rules";
+        let guard = webhook("apps", "deployments").replace("{rules", client);
+        let guard = annotated(guard, &format!("helm.sh/hook: {event}"));
+        vec![guard, object("v1", "Service", "a", ""), pods("web", "", "")]
+    };
+    check(&[
+        (&[("", chart("post-install"))], "a"),
+        (
+            &[("", chart("pre-install"))],
+            "a; release `a` may not install: the pre-install ValidatingWebhookConfiguration `deployments` intercepts the Deployment `web`",
         ),
     ]);
 }
