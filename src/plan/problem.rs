@@ -50,6 +50,17 @@ pub enum Problem {
         supplier: Option<Culprit>,
         is_certain: bool,
     },
+    /// An object waits for a hook of its release that Helm deletes once the hooks have run.
+    DeletedHook {
+        waiter: Culprit,
+        hook: Culprit,
+        is_certain: bool,
+    },
+    /// `makes` names a kind that is not built in, and that neither the bundle nor the cluster has.
+    MakesUnknownKind {
+        release: Arc<Release>,
+        name: ObjectName,
+    },
     /// Nothing supplies the issuer or secret store that an object names.
     MissingObject {
         object: Culprit,
@@ -61,6 +72,11 @@ pub enum Problem {
     WebhookRace {
         object: Culprit,
         owner: Arc<Release>,
+    },
+    /// A fail-closed webhook is a pre-install hook, and intercepts an object of its own release.
+    EarlyWebhook {
+        hook: Culprit,
+        object: Culprit,
     },
     /// Others use the APIs of a release that has `wait = false`.
     ProviderDoesNotWait(Arc<Release>),
@@ -107,6 +123,7 @@ impl Problem {
                 | Self::TwoOwners(_)
                 | Self::Cycle(_)
                 | Self::Stall { is_certain: true, .. }
+                | Self::DeletedHook { is_certain: true, .. }
         )
     }
 }
