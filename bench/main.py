@@ -1,4 +1,4 @@
-"""Times tierup beside `helmfile template`, and prints Markdown tables. Run it through scripts/bench.
+"""Times tierup beside `helmfile template` and `apply`, and prints Markdown tables. Run it through scripts/bench.
 
 A recipe's remote charts are downloaded; everything else stays on this machine.
 """
@@ -9,11 +9,13 @@ from pathlib import Path
 
 import alone
 import beside
+import cluster
 import generate
 from subject import Subject
 from timing import Shell, table
 
 CASES = ["builds", "patched", "fleet", "remote", "scale"]
+CLUSTER_CASES = ["apply", "install"]
 
 
 def recipe_for(given: Path | None, scratch: Path) -> Path:
@@ -34,16 +36,19 @@ def main() -> None:
     parser.add_argument("recipe", nargs="?", type=Path, help="a recipe, or a folder of charts (default: generated ones)")
     parser.add_argument("--set", action="append", default=[], metavar="PARAM=VALUE")
     parser.add_argument("-t", "--target")
-    parser.add_argument("--case", action="append", choices=CASES, help="repeatable (default: all)")
+    parser.add_argument("--case", action="append", choices=CASES + CLUSTER_CASES, help="repeatable (default: all that can run)")
+    parser.add_argument("--plugins", type=Path, metavar="DIR", help="Helm's plugin folder with helm-diff, for apply and install")
     parser.add_argument("--patch", action="append", default=[], metavar="RELEASE", help="for the patched case")
     parser.add_argument("--runs", type=int, default=5)
     given = parser.parse_args()
-    cases = given.case or CASES
+    cases = given.case or CASES + (CLUSTER_CASES if given.plugins else [])
+    if set(cases) & set(CLUSTER_CASES) and not given.plugins:
+        parser.error("apply and install need --plugins")
     options = [f"--set={param}" for param in given.set] + ([f"--target={given.target}"] if given.target else [])
 
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        for name in ("subject", "remote", "scale"):
+        for name in ("subject", "remote", "install", "scale"):
             (scratch / name).mkdir()
         subject = Subject(Shell(scratch / "subject"), recipe_for(given.recipe, scratch), options)
         if cases != ["scale"]:
@@ -56,6 +61,10 @@ def main() -> None:
             beside.fleet(subject, given.runs)
         if "remote" in cases:
             beside.remote(scratch / "remote", given.runs)
+        if "apply" in cases:
+            cluster.updates(subject, given.runs, given.plugins.resolve())
+        if "install" in cases:
+            cluster.first_install(Shell(scratch / "install"), given.plugins.resolve())
         if "scale" in cases:
             alone.scale(subject, scratch / "scale", given.runs)
 

@@ -23,6 +23,8 @@ class Release:
     key: str
     # Its entry in a helmfile.
     spec: dict[str, Any]
+    # The file of the bundle that holds it.
+    file: str
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Subject:
             "apiVersions": entry["inputs"]["apis"],
             "kubeVersion": entry["inputs"]["kubernetes"],
         }
-        return Release(entry["name"], spec)
+        return Release(entry["name"], spec, entry["file"])
 
     def tierup(self, *arguments: str) -> list[str]:
         return ["tierup", *arguments, *self.options]

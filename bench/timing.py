@@ -20,13 +20,19 @@ class Cost:
 class Shell:
     folder: Path
 
+    @property
+    def cluster(self) -> Path:
+        """Empty unless a case has started the test cluster in it."""
+        return self.folder / "cluster"
+
     def environment(self) -> dict[str, str]:
         homes = ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELMFILE_CACHE_HOME"]
         return {
             **os.environ,
             **{name: str(self.folder / "peer-cache" / name) for name in homes},
             "TIERUP_CACHE": str(self.folder / "cache"),
-            "KUBECONFIG": str(self.folder / "no-kubeconfig"),
+            "KUBECONFIG": str(self.cluster / "kubeconfig"),
+            "KUBECACHEDIR": str(self.folder / "peer-cache/kube"),
             "HELMFILE_UPGRADE_NOTICE_DISABLED": "1",
         }
 

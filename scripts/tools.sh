@@ -35,6 +35,11 @@ bring_helm() {
   PATH=$tools/helm4/bin:$PATH
 }
 
+bring_cluster() {
+  bring cluster kubernetes-server=1.34 kubernetes-client=1.34 etcd openssl strace
+  PATH=$tools/cluster/bin:$PATH
+}
+
 bring_helmfile() {
   bring helmfile helmfile=1.5.2 kustomize
   PATH=$tools/helmfile/bin:$PATH

@@ -7,6 +7,7 @@ use std::process::Command;
 use tierup_lang::{Diagnostic, Result, Value, yaml};
 
 use crate::cluster::kubeconfig_files;
+use crate::deployment::HelmRelease;
 use crate::helm::Helm;
 
 const HELM_BINARY: &str = "HELMFILE_HELM_BINARY";
@@ -62,6 +63,26 @@ impl Helmfile {
             command.env("KUBECONFIG", env::join_paths(kubeconfig_files()).unwrap_or_default());
         }
         command.env(HELM_BINARY, &self.helm).env("HELMFILE_UPGRADE_NOTICE_DISABLED", "1");
+        command
+    }
+
+    /// Its Helm, to make a revision the deployed one, with no hook and no wait. helmfile cannot.
+    pub(super) fn rollback(
+        &self,
+        release: &HelmRelease,
+        revision: u32,
+        context: Option<&str>,
+    ) -> Command {
+        let mut command = Command::new(&self.helm);
+        command.args([
+            "rollback",
+            &release.name,
+            &revision.to_string(),
+            "--no-hooks",
+            "--history-max=0",
+        ]);
+        command.arg(format!("--namespace={}", release.namespace));
+        command.args(context.map(|name| format!("--kube-context={name}")));
         command
     }
 }

@@ -4,8 +4,10 @@
 //! them against what is installed, `order` puts them in a `Schedule`, and `run` has helmfile do each.
 
 mod board;
+mod contents;
 mod guard;
 mod helmfile;
+mod history;
 mod losses;
 mod order;
 mod run;

@@ -117,21 +117,20 @@ impl Builder<'_> {
 
     /// An install may need no edge to the operator of a kind, but the finalizers of its objects do.
     fn remove_users_before_operators(&mut self, tasks: &[Task], findings: &Findings) {
-        let going = || {
-            tasks.iter().filter(|task| task.action == Action::Uninstall).map(|task| task.release)
-        };
+        let going =
+            tasks.iter().filter(|task| task.action == Action::Uninstall).map(|it| it.release);
+        let going = Vec::from_iter(
+            going.filter_map(|at| Some((at, findings.operator(at, &self.releases[at])?))),
+        );
         let mut operators = HashMap::<&str, Vec<usize>>::new();
-        for (release, kinds) in
-            going().filter_map(|it| Some((it, findings.operated_kinds.get(&it)?)))
-        {
+        for (release, (_, kinds)) in &going {
             kinds
                 .groups()
                 .into_iter()
-                .for_each(|group| operators.entry(group).or_default().push(release));
+                .for_each(|group| operators.entry(group).or_default().push(*release));
         }
-        for (user, stored) in going().filter_map(|it| Some((it, findings.stored.get(&it)?))) {
-            let mut groups =
-                Vec::from_iter(stored.facts.manifest().map(|object| &*object.api.group));
+        for &(user, (facts, _)) in &going {
+            let mut groups = Vec::from_iter(facts.manifest().map(|object| &*object.api.group));
             groups.sort_unstable();
             groups.dedup();
             for &operator in groups.into_iter().filter_map(|group| operators.get(group)).flatten() {

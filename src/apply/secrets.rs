@@ -11,6 +11,7 @@ use tierup_lang::{Value, yaml};
 use super::helmfile::{Helmfile, of_release};
 use super::source::Selected;
 use crate::bundle::{Entry, references_path};
+use crate::text::descendants;
 
 const LIMIT: Duration = Duration::from_secs(120);
 
@@ -48,9 +49,11 @@ pub fn resolve(
     };
     let copy = |path: &String| write(path, &target.file(path).ok()??);
     let keys = &entry.inputs.helmfile;
-    let flags =
-        Value::list(["set", "setString"].iter().filter_map(|key| keys.written.get(*key).cloned()));
-    let flags = yaml::write(&Value::map([("tierup-flags", flags)]));
+    let flags = ["set", "setString"].iter().filter_map(|key| keys.written.get(*key));
+    let flags = flags.flat_map(descendants).filter(|it| matches!(it, Value::SecretRef(_)));
+    let flags = yaml::write(&Value::map(
+        flags.zip(0..).map(|(it, at)| (format!("tierup-flag-{at}"), it.clone())),
+    ));
     let references = Some(references_path(&entry.name)).filter(|path| target.has_file(path));
     let values = references.iter().map(copy).chain([write("flags.yaml", flags.as_bytes())]);
     let release = json!({
@@ -61,7 +64,8 @@ pub fn resolve(
         "secrets": keys.secrets.iter().map(copy).collect::<Option<Vec<_>>>()?,
     });
     let output = scratch.path().join("resolved.yaml");
-    let mut command = helmfile.command(&target.folder, context);
+    let folder = target.folder.ancestors().find(|it| it.is_dir()).unwrap_or(Path::new("."));
+    let mut command = helmfile.command(folder, context);
     command.args(["write-values", "--skip-deps", "--output-file-template"]).arg(&output);
     let state = of_release(release);
     process::run_in_foreground(&mut command, state.as_bytes(), LIMIT)

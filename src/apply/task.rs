@@ -65,10 +65,10 @@ impl Survey<'_> {
 
     pub fn relabel(&self, tasks: &[Task]) -> Result<()> {
         for release in self.to_relabel(tasks) {
-            let labels = Labels { owner: release.owner.clone(), is_installing: false };
-            if let Some(record) = &release.record {
-                self.clusters[release.cluster].mark(&release.id, record.revision, &labels, None)?;
-            }
+            let Some(record) = &release.record else { continue };
+            let Some(labels) = record.labels.clone() else { continue };
+            let labels = Labels { owner: release.owner.clone(), ..labels };
+            self.clusters[release.cluster].mark(&release.id, record.revision, &labels, None)?;
         }
         Ok(())
     }

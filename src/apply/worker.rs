@@ -13,6 +13,7 @@ use tierup_lang::{Diagnostic, Result, Value};
 
 use super::guard::Findings;
 use super::helmfile::{Helmfile, complaint, hook_logs, of_release};
+use super::history::Recovery;
 use super::secrets;
 use super::standing::{Standing, digests};
 use super::survey::Survey;
@@ -88,21 +89,21 @@ impl<'a> Worker<'a> {
     }
 
     fn sync(&mut self, entry: &Entry) -> Result<()> {
-        let (Shared { survey, findings, helmfile, .. }, release, cluster) =
+        let (Shared { survey, helmfile, .. }, release, cluster) =
             (self.shared, self.release, self.cluster);
-        let mut before = release.record.as_ref();
-        if let Some(record) = before.take_if(|_| findings.never_started.contains(&self.position)) {
-            // An upgrade would not run the hook that failed.
-            cluster.forget(&release.id, record.revision)?;
-        }
+        let before = self.recover()?;
+        let before = before.as_ref();
         // Before helmfile resolves them, so that a change in between is seen by the next apply.
         let resolve =
             || secrets::digest(survey.target, entry, helmfile, cluster.context.as_deref());
         let secrets =
             release.secrets.or_else(|| secrets::are_used(survey.target, entry).then(resolve)?);
         let owes_hooks = before.is_some_and(has_unfinished_install);
-        let labels =
-            Labels { owner: release.owner.clone(), is_installing: before.is_none() || owes_hooks };
+        let labels = Labels {
+            owner: release.owner.clone(),
+            inputs: entry.hash.short(),
+            is_installing: before.is_none() || owes_hooks,
+        };
         let pairs =
             Vec::from_iter(labels.pairs().into_iter().map(|(key, value)| format!("{key}={value}")));
         let arguments =
@@ -135,17 +136,34 @@ impl<'a> Worker<'a> {
         cluster.mark(&release.id, record.revision, &labels, Some(&self.stamp(entry, secrets)))
     }
 
+    /// Returns the record that the sync then starts from.
+    fn recover(&self) -> Result<Option<Record>> {
+        let (Shared { findings, helmfile, .. }, release, cluster) =
+            (self.shared, self.release, self.cluster);
+        let recovery = findings.histories.get(&self.position).and_then(|history| history.recovery);
+        match recovery.zip(release.record.as_ref()) {
+            None => return Ok(release.record.clone()),
+            Some((Recovery::Forget, record)) => cluster.forget(&release.id, record.revision)?,
+            Some((Recovery::Adopt, record)) => {
+                let mut rollback =
+                    helmfile.rollback(&release.id, record.revision, cluster.context.as_deref());
+                // It fails where the API server refused that revision, which then changed less.
+                Detached::start(&mut rollback, &[])?
+                    .wait(Duration::from_secs(release.timeout().max(60).into()))?;
+            }
+        }
+        cluster.record(&release.id)
+    }
+
     fn uninstall(&mut self) -> Result<()> {
         let (Shared { survey, findings, excerpts, .. }, release, cluster) =
             (self.shared, self.release, self.cluster);
         let keys = release.entry.map(|entry| &entry.inputs.helmfile.written);
         let may_wait = keys.and_then(|it| it.get("deleteWait")) != Some(&false.into());
-        let stored =
-            findings.stored.get(&self.position).zip(findings.operated_kinds.get(&self.position));
-        if let Some((stored, kinds)) = stored.filter(|_| may_wait) {
+        if let Some((facts, kinds)) = findings.operator(self.position, release).filter(|_| may_wait)
+        {
             let bundle = survey.releases.iter().map(|it| &it.id).collect();
-            cluster
-                .finalize((&release.id, &stored.facts), kinds, &bundle, &mut |it| self.pause(it))?;
+            cluster.finalize((&release.id, facts), &kinds, &bundle, &mut |it| self.pause(it))?;
         }
         let left_behind = || {
             let (id, timeout) = (&release.id, release.timeout());

@@ -22,6 +22,7 @@ use crate::deployment::HelmRelease;
 const BUNDLE: &str = "tierup/bundle";
 const TARGET: &str = "tierup/target";
 const GUEST: &str = "tierup/guest";
+const INPUTS: &str = "tierup/inputs";
 const INSTALLING: &str = "tierup/installing";
 const STAMP: &str = "tierup/applied";
 const LONGEST_LABEL: usize = 63;
@@ -31,7 +32,7 @@ const LONGEST_LABEL: usize = 63;
 pub struct Record {
     pub revision: u32,
     pub status: Status,
-    /// The revision that last succeeded, which is the one that Helm upgrades from.
+    /// The revision that last succeeded.
     pub deployed: Option<u32>,
     /// `None` where tierup has never applied the release.
     pub labels: Option<Labels>,
@@ -57,6 +58,8 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Labels {
     pub owner: Owner,
+    /// The start of the hash that tierup last tried to apply.
+    pub inputs: String,
     /// tierup began to install it, and no apply has succeeded since.
     pub is_installing: bool,
 }
@@ -109,6 +112,7 @@ impl Labels {
             (BUNDLE, self.owner.bundle.as_deref().unwrap_or_default()),
             (TARGET, self.owner.target.as_deref().unwrap_or_default()),
             (GUEST, flag(self.owner.is_guest)),
+            (INPUTS, &self.inputs),
             (INSTALLING, flag(self.is_installing)),
         ])
     }
@@ -117,15 +121,22 @@ impl Labels {
         let text = |key| labels.get(key).filter(|value| !value.is_empty()).cloned();
         let owner =
             Owner { bundle: text(BUNDLE), target: text(TARGET), is_guest: text(GUEST).is_some() };
-        labels
-            .contains_key(BUNDLE)
-            .then(|| Self { owner, is_installing: text(INSTALLING).is_some() })
+        labels.contains_key(BUNDLE).then(|| Self {
+            owner,
+            inputs: text(INPUTS).unwrap_or_default(),
+            is_installing: text(INSTALLING).is_some(),
+        })
     }
 }
 
 impl Record {
     pub fn owner(&self) -> Option<&Owner> {
         self.labels.as_ref().map(|labels| &labels.owner)
+    }
+
+    /// The revision that Helm upgrades from.
+    pub fn baseline(&self) -> u32 {
+        self.deployed.unwrap_or(self.revision)
     }
 
     /// The name of the object that holds a revision.

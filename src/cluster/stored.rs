@@ -14,7 +14,7 @@ use super::connection::{Cluster, NOT_FOUND, unless};
 use super::records::Record;
 use crate::deployment::HelmRelease;
 use crate::facts::Facts;
-use crate::kube::{Document, split_documents};
+use crate::kube::{Document, HookEvent, split_documents};
 
 /// A record holds 1 MiB compressed, and real ones unpack to a twentieth of this.
 const MOST_BYTES: u64 = 512 << 20;
@@ -22,8 +22,8 @@ const MOST_BYTES: u64 = 512 << 20;
 pub struct StoredRelease {
     pub documents: Vec<Document>,
     pub facts: Facts,
-    /// One of its pre-install hooks did not succeed, so an install created none of its manifest.
-    pub has_unfinished_pre_install: bool,
+    /// The events of the hooks that have not succeeded.
+    unfinished: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -99,12 +99,13 @@ impl StoredRelease {
             manifest.extend(["\n---\n# Source: ", &hook.path, "\n", &hook.manifest]);
         }
         let documents = split_documents(&manifest);
-        let mut pre_install =
-            hooks.iter().filter(|it| it.events.iter().any(|it| it == "pre-install"));
-        Some(Self {
-            facts: Facts::read(&documents).ok()?,
-            documents,
-            has_unfinished_pre_install: pre_install.any(|hook| hook.last_run.phase != "Succeeded"),
-        })
+        let unfinished = hooks.into_iter().filter(|hook| hook.last_run.phase != "Succeeded");
+        let unfinished = unfinished.flat_map(|hook| hook.events).collect();
+        Some(Self { facts: Facts::read(&documents).ok()?, documents, unfinished })
+    }
+
+    /// Whether a hook of this event failed, or never ran.
+    pub fn has_unfinished(&self, event: HookEvent) -> bool {
+        self.unfinished.contains(&event.to_string())
     }
 }

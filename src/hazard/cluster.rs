@@ -25,7 +25,8 @@ impl<'a> Change<'a> {
         plan: &'a PlanFile,
         releases: Vec<OnCluster<'a>>,
         kube_context: Option<&'a str>,
-        (observations, helms): (&'a Observations, Helms),
+        observations: &'a Observations,
+        helms: Helms,
     ) -> Self {
         let release = |OnCluster { id, stored, wanted, operation }| {
             let mut release = Release {

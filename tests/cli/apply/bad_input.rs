@@ -35,21 +35,82 @@ fn without_a_cluster() {
         std::fs::write(workspace.outside("kubeconfig"), text).unwrap();
         workspace.run(&format!("apply {arguments}")).exits(1)
     };
-    workspace.run("status").exits(1).outputs("", str![""]);
-    apply("users: [{token: hunter2", "").outputs("", str![""]);
-    apply(&kubeconfig(&closed, ""), "").outputs("", str![""]);
-    apply(&kubeconfig(&closed, ""), "--context tset").outputs("", str![""]);
+    workspace.run("status").exits(1).outputs(
+        "",
+        str![[r#"
+error: no cluster is chosen: there is no current context in [ROOT]/kubeconfig
+ |
+ = help: set KUBECONFIG, or name a context with `--context`
+
+"#]],
+    );
+    apply("users: [{token: hunter2", "").outputs(
+        "",
+        str![[r#"
+error: [ROOT]/kubeconfig is not a valid kubeconfig
+ |
+ = help: `kubectl config view` says where
+
+"#]],
+    );
+    apply(&kubeconfig(&closed, ""), "").outputs(
+        "",
+        str![[r#"
+error: cannot reach context `test` ([HOST]): Connection refused (os error 111)
+ |
+ = help: see that the cluster runs, as with `kubectl cluster-info`
+
+"#]],
+    );
+    apply(&kubeconfig(&closed, ""), "--context tset").outputs(
+        "",
+        str![[r#"
+error: there is no context `tset` in [ROOT]/kubeconfig
+ |
+ = help: did you mean `test`?
+ = help: `kubectl config get-contexts` lists them
+
+"#]],
+    );
     apply(
         &kubeconfig(&closed, &plugin("echo hunter2; echo the login has expired >&2; exit 1")),
         "",
     )
-    .outputs("", str![""]);
-    Run::of(workspace.command("apply").env("TIERUP_HELMFILE", "no-helmfile"))
-        .exits(1)
-        .outputs("", str![""]);
-    workspace.run("apply nowhere").exits(1).outputs("", str![""]);
+    .outputs(
+        "",
+        str![[r#"
+error: cannot log in to context `test` ([HOST]): its credential plugin failed (exit status: 1)
+ |
+ = note: the login has expired
+ = help: log in again; `kubectl auth whoami` shows whether that worked
+
+"#]],
+    );
+    Run::of(workspace.command("apply").env("TIERUP_HELMFILE", "no-helmfile")).exits(1).outputs(
+        "",
+        str![[r#"
+error: cannot find `no-helmfile`
+ |
+ = help: install helmfile 1.5 or later on PATH, or name it in TIERUP_HELMFILE
+
+"#]],
+    );
+    workspace.run("apply nowhere").exits(1).outputs(
+        "",
+        str![[r#"
+error: there is no recipe or bundle at nowhere
+ |
+ = help: name a .tier file, its folder, or a folder that `tierup build` wrote
+
+"#]],
+    );
     workspace.write("bundle/releases/web/values.yaml", "a: 1");
-    workspace.run("apply bundle").exits(1).outputs("", str![""]);
+    workspace.run("apply bundle").exits(1).outputs("", str![[r#"
+error: the bundle fails `tierup verify`: bundle/releases/web/values.yaml differs from what tierup wrote
+ |
+ = help: restore it, or build it again with `tierup build --force`
+
+"#]]);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use super::{Platform, on_both_helms};
 
 on_both_helms!(
     a_timeout_names_its_reason_and_stops_only_its_users,
-    the_hooks_of_a_failed_install_still_run
+    the_hooks_of_a_failed_install_still_run,
+    what_a_failed_upgrade_added_goes_with_the_edit
 );
 
 fn a_timeout_names_its_reason_and_stops_only_its_users(platform: &Platform) {
@@ -66,4 +67,16 @@ fn the_hooks_of_a_failed_install_still_run(platform: &Platform) {
     let done = [uid("before"), uid("after")];
     platform.run("apply --all").ok();
     assert_eq!([uid("before"), uid("after")], done);
+}
+
+fn what_a_failed_upgrade_added_goes_with_the_edit(platform: &Platform) {
+    platform.recipe("release web {}").run("apply").ok();
+    let broken = "release web { values.container.envFrom = needs_db, values.objects = [settings], timeout = 3 }";
+    platform.recipe(broken).run("apply").exits(1);
+    assert!(platform.has("configmap settings -n shop"));
+    platform.recipe("release web {}").run("apply").ok();
+    let pod = &platform.cluster.get("deployment web -n shop")["spec"]["template"]["spec"];
+    assert!(
+        pod["containers"][0]["envFrom"].is_null() && !platform.has("configmap settings -n shop")
+    );
 }

@@ -29,7 +29,27 @@ fn what_would_lose_data_stops_until_it_is_allowed(platform: &Platform) {
 
     // No bundle on disk knows that the cluster has moved on from this one.
     for dry_run in ["--dry-run", ""] {
-        platform.run(&format!("apply old {dry_run}")).exits(3).outputs(str![""], str![""]);
+        platform.run(&format!("apply old {dry_run}")).exits(3).outputs(str![[r#"
+default  [HASH]  on context `test` ([HOST])
+  upgrade    api  values
+  upgrade    db   values
+
+"#]], str![[r#"
+error: crd-deleted: CustomResourceDefinition/widgets.example.test
+ |
+ = note: it leaves the manifest of `api`, so Helm deletes it with every object of its kind
+ = note: this deletes CustomResourceDefinition/widgets.example.test and its 3 objects
+ = help: run `kubectl --context test annotate customresourcedefinition.apiextensions.k8s.io/widgets.example.test helm.sh/resource-policy=keep`
+ = help: if you mean it, apply with --allow crd-deleted:CustomResourceDefinition/widgets.example.test
+error: data-deleted: PersistentVolumeClaim/db/data
+ |
+ = note: it leaves the manifest of `db`, so Helm deletes it, and with it maybe the volume's data
+ = note: this deletes PersistentVolumeClaim/db/data and may delete its volume of 3Gi
+ = help: run `kubectl --context test annotate persistentvolumeclaim/data --namespace db helm.sh/resource-policy=keep`
+ = help: if you mean it, apply with --allow data-deleted:PersistentVolumeClaim/db/data
+nothing was changed
+
+"#]]);
     }
     platform
         .run("destroy --yes")

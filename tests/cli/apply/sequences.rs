@@ -73,7 +73,7 @@ fn edits() -> impl Strategy<Value = Vec<Vec<Edit>>> {
 impl Recipe {
     fn text(&self) -> String {
         let is_installed = |it: &&Release| !it.is_absent && !it.is_off;
-        let mut text = String::from("release base from part {}\n");
+        let mut text = String::from("release base from part { values.image = \"base\" }\n");
         if self.releases.iter().filter(is_installed).any(|release| release.has_widget) {
             text += "release api from part { values.crds = widgets }\n";
         }
@@ -99,10 +99,9 @@ impl Recipe {
                 );
             }
             fields.extend(release.has_workload.then(|| "values.image = \"web\"".into()));
-            fields.extend(
-                (self.failing == Some(number))
-                    .then(|| "values.container.envFrom = needs_db, timeout = 2".into()),
-            );
+            fields.extend((self.failing == Some(number)).then(|| {
+                "values.image = \"web\", values.container.envFrom = needs_db, timeout = 3".into()
+            }));
             text += &format!(
                 "release r{number} from part {{ namespace = \"shop\", values.objects = [{}], {} }}\n",
                 objects.join(", "),

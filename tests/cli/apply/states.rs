@@ -17,14 +17,37 @@ fn only_what_is_not_current_is_touched(platform: &Platform) {
     platform.recipe(TWO);
     assert_eq!(platform.states(""), "api:missing web:missing");
     platform.run("status --exit-code").exits(2);
-    platform.run("apply --dry-run").ok().outputs(str![""], "");
+    platform.run("apply --dry-run").ok().outputs(
+        str![[r#"
+default  [HASH]  on context `test` ([HOST])
+  install    api
+  install    web
+
+"#]],
+        "",
+    );
     assert!(!platform.workspace.path("bundle").exists() && platform.revisions().is_empty());
 
     platform.run("apply").ok();
-    platform.run("status --exit-code").ok().outputs(str![""], "");
+    platform.run("status --exit-code").ok().outputs(
+        str![[r#"
+default  [HASH]  on context `test` ([HOST])
+  api  current      since [TIME], plan [HASH]
+  web  current      since [TIME], plan [HASH]
+
+"#]],
+        "",
+    );
     platform.workspace.helm_calls();
     for source in ["", "bundle"] {
-        platform.run(&format!("apply {source}")).ok().outputs(str![""], "");
+        platform.run(&format!("apply {source}")).ok().outputs(
+            str![[r#"
+default  [HASH]  on context `test` ([HOST])
+  nothing to do: 2 releases current
+
+"#]],
+            "",
+        );
     }
     assert_eq!(
         (platform.workspace.helm_calls(), platform.revisions()),

@@ -1,0 +1,88 @@
+"""The cases that are timed beside `helmfile apply`, on the test cluster with nodes."""
+
+import random
+import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import generate
+from beside import report
+from subject import Subject
+from timing import Shell, interleaved
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@contextmanager
+def running(shell: Shell) -> Iterator[None]:
+    script = str(ROOT / "scripts/cluster.sh")
+    shell.output("env", "NODE=1", script, "up", str(shell.cluster))
+    try:
+        yield
+    finally:
+        shell.output(script, "down", str(shell.cluster))
+
+
+def helmfile(bundle: Path, plugins: Path, *arguments: str) -> list[str]:
+    return ["env", f"HELM_PLUGINS={plugins}", "helmfile", "-f", str(bundle), *arguments]
+
+
+def updates(subject: Subject, runs: int, plugins: Path) -> None:
+    """`tierup apply` starts from the recipe, and so builds. helmfile gets the built bundle."""
+    shell, apply = subject.shell, subject.tierup("apply")
+    paths = subject.editable_paths()
+    with running(shell):
+        shell.output(*apply)
+        [plan] = (shell.folder / "bundle").rglob("plan.json")
+        peer = helmfile(plan.with_name("helmfile.yaml"), plugins, "apply")
+
+        def unchanged() -> float:
+            return statistics.median(shell.seconds(*apply) for _ in range(15))
+
+        ours, theirs = interleaved(runs, [unchanged, lambda: shell.seconds(*peer)])
+        report("Apply, no change", ours, theirs)
+
+        rows: list[list[float]] = []
+        for release in subject.releases:
+            if release.key not in paths:
+                continue
+            subject.overlay(subject.amendment(release.key, paths[release.key]))
+            # helmfile would skip a value that the chart does not render.
+            if f"edit-{subject.edits}" not in shell.output(*subject.tierup("render", "-r", release.key)):
+                continue
+            alone = helmfile(plan.with_name(release.file), plugins, "sync", "-l", f"name={release.spec['name']}")
+            rows.append([])
+            for command in (apply, peer, alone):
+                subject.overlay(subject.amendment(release.key, paths[release.key]))
+                if command is not apply:
+                    shell.output(*subject.tierup("build"))
+                rows[-1].append(shell.seconds(*command))
+            subject.overlay("")
+            shell.output(*apply)
+        ours, theirs, synced = map(statistics.median, zip(*rows))
+        report(f"Apply, one value changed, median of {len(rows)} releases", ours, theirs)
+        report("The same, beside a sync of that release alone", ours, synced)
+
+
+def first_install(shell: Shell, plugins: Path, count: int = 20) -> None:
+    """Each release needs up to two earlier ones, and its pod takes 1 to 20 seconds to start."""
+    chance, recipe = random.Random(0), ""
+    chains: list[int] = []
+    for number in range(count):
+        needs = chance.sample(range(number), min(number, chance.randint(0, 2)))
+        delay = chance.randint(1, 20)
+        chains.append(delay + max((chains[needed] for needed in needs), default=0))
+        names = ", ".join(f'"r{needed}"' for needed in needs)
+        recipe += (
+            f'release r{number} {{ chart = "{ROOT}/tests/scenarios/common/part", needs = [{names}]\n'
+            f'  values = {{ image = "web", annotations."sim.test/delay" = "{delay}" }} }}\n'
+        )
+    generate.write(shell.folder / "recipe.tier", recipe)
+    shell.output("tierup", "build")
+    times = []
+    for command in (["tierup", "apply"], helmfile(shell.folder / "bundle/helmfile.yaml", plugins, "apply")):
+        with running(shell):
+            times.append(shell.seconds(*command))
+    report(f"First install of {count} generated releases", times[0], times[1])
+    report("The same, beside the delays of its longest chain", times[0], max(chains))
