@@ -12,6 +12,9 @@ from subject import Subject
 from timing import Shell, interleaved
 
 ROOT = Path(__file__).resolve().parent.parent
+# Where charts take a label or an annotation.
+RENDERED = ["podAnnotations.bench", "commonLabels.bench", "additionalLabels.bench", "global.podAnnotations.bench",
+            "master.annotations.bench", "operator.annotations.bench", "controller.podAnnotations.bench"]
 
 
 @contextmanager
@@ -28,10 +31,15 @@ def helmfile(bundle: Path, plugins: Path, *arguments: str) -> list[str]:
     return ["env", f"HELM_PLUGINS={plugins}", "helmfile", "-f", str(bundle), *arguments]
 
 
+def is_rendered(subject: Subject, key: str, path: str) -> bool:
+    """helmfile would skip a value that the chart does not render."""
+    subject.overlay(subject.amendment(key, path))
+    return f"edit-{subject.edits}" in subject.shell.attempt(*subject.tierup("render", "-r", key)).stdout
+
+
 def updates(subject: Subject, runs: int, plugins: Path) -> None:
     """`tierup apply` starts from the recipe, and so builds. helmfile gets the built bundle."""
     shell, apply = subject.shell, subject.tierup("apply")
-    paths = subject.editable_paths()
     with running(shell):
         shell.output(*apply)
         [plan] = (shell.folder / "bundle").rglob("plan.json")
@@ -45,16 +53,13 @@ def updates(subject: Subject, runs: int, plugins: Path) -> None:
 
         rows: list[list[float]] = []
         for release in subject.releases:
-            if release.key not in paths:
-                continue
-            subject.overlay(subject.amendment(release.key, paths[release.key]))
-            # helmfile would skip a value that the chart does not render.
-            if f"edit-{subject.edits}" not in shell.output(*subject.tierup("render", "-r", release.key)):
+            path = next((path for path in RENDERED if is_rendered(subject, release.key, path)), None)
+            if path is None:
                 continue
             alone = helmfile(plan.with_name(release.file), plugins, "sync", "-l", f"name={release.spec['name']}")
             rows.append([])
             for command in (apply, peer, alone):
-                subject.overlay(subject.amendment(release.key, paths[release.key]))
+                subject.overlay(subject.amendment(release.key, path))
                 if command is not apply:
                     shell.output(*subject.tierup("build"))
                 rows[-1].append(shell.seconds(*command))
@@ -65,7 +70,7 @@ def updates(subject: Subject, runs: int, plugins: Path) -> None:
         report("The same, beside a sync of that release alone", ours, synced)
 
 
-def first_install(shell: Shell, plugins: Path, count: int = 20) -> None:
+def first_install(shell: Shell, plugins: Path, count: int = 40) -> None:
     """Each release needs up to two earlier ones, and its pod takes 1 to 20 seconds to start."""
     chance, recipe = random.Random(0), ""
     chains: list[int] = []

@@ -11,7 +11,6 @@ use tierup_lang::{Value, yaml};
 use super::helmfile::{Helmfile, of_release};
 use super::source::Selected;
 use crate::bundle::{Entry, references_path};
-use crate::text::descendants;
 
 const LIMIT: Duration = Duration::from_secs(120);
 
@@ -19,7 +18,14 @@ const LIMIT: Duration = Duration::from_secs(120);
 pub fn are_used(target: &Selected, entry: &Entry) -> bool {
     target.has_file(&references_path(&entry.name))
         || !entry.inputs.helmfile.secrets.is_empty()
-        || Value::from(entry.inputs.helmfile.written.clone()).contains_secret_ref()
+        || references_in_flags(entry).next().is_some()
+}
+
+/// Those in `helmfile.set` and `setString`.
+fn references_in_flags(entry: &Entry) -> impl Iterator<Item = Value> {
+    let texts =
+        entry.inputs.helmfile.set.iter().flat_map(|flag| flag.value.iter().chain(&flag.values));
+    texts.map(|text| Value::text_or_secret_ref(text)).filter(Value::contains_secret_ref)
 }
 
 /// `None` where they do not resolve, or a hook may change them before they are used.
@@ -49,11 +55,9 @@ pub fn resolve(
     };
     let copy = |path: &String| write(path, &target.file(path).ok()??);
     let keys = &entry.inputs.helmfile;
-    let flags = ["set", "setString"].iter().filter_map(|key| keys.written.get(*key));
-    let flags = flags.flat_map(descendants).filter(|it| matches!(it, Value::SecretRef(_)));
-    let flags = yaml::write(&Value::map(
-        flags.zip(0..).map(|(it, at)| (format!("tierup-flag-{at}"), it.clone())),
-    ));
+    let flags =
+        references_in_flags(entry).zip(0..).map(|(it, at)| (format!("tierup-flag-{at}"), it));
+    let flags = yaml::write(&Value::map(flags));
     let references = Some(references_path(&entry.name)).filter(|path| target.has_file(path));
     let values = references.iter().map(copy).chain([write("flags.yaml", flags.as_bytes())]);
     let release = json!({

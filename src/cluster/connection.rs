@@ -6,13 +6,17 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use kube_client::client::AuthError;
+use hyper_timeout::TimeoutConnector;
+use hyper_util::client::legacy::{self, connect::HttpConnector};
+use hyper_util::rt::TokioExecutor;
+use kube_client::client::{AuthError, ConfigExt};
 use kube_client::core::ApiResource;
 use kube_client::discovery::ApiCapabilities;
-use kube_client::{Client, Error};
+use kube_client::{Client, Config, Error};
 use tierup_lang::{Diagnostic, Result};
 use tierup_registry::Environment;
 use tokio::runtime::Runtime;
+use tower::{BoxError, ServiceBuilder};
 
 use super::kubeconfig;
 
@@ -49,8 +53,7 @@ impl Cluster {
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let server = format!("{}{port}", url.host().unwrap_or_default());
         let _in_runtime = runtime.enter();
-        let client =
-            Client::try_from(config).map_err(|it| explain(&title(&context, &server), &it))?;
+        let client = client(config).map_err(|it| explain(&title(&context, &server), &it))?;
         Ok(Self { context, server, client, served: Default::default(), runtime })
     }
 
@@ -93,6 +96,28 @@ pub(super) async fn unless<T>(
         Err(Error::Api(answer)) if answer.code == status => Ok(None),
         result => result.map(Some),
     }
+}
+
+/// The library's own stack leaves Nagle's algorithm on, which holds the first request of each
+/// connection back for 40 ms. It is still the one that speaks to proxies.
+fn client(config: Config) -> Result<Client, Error> {
+    if config.proxy_url.is_some() {
+        return Client::try_from(config);
+    }
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
+    connector.set_connect_timeout(config.connect_timeout);
+    connector.set_read_timeout(config.read_timeout);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(legacy::Client::builder(TokioExecutor::new()).build(connector));
+    Ok(Client::new(service, config.default_namespace))
 }
 
 fn title(context: &Option<String>, server: &str) -> String {
