@@ -22,7 +22,7 @@ pub use chart::{Access, Chart, ChartFiles, Dependency, Metadata, would_load};
 pub use environment::Environment;
 pub use git::{Git, GitError};
 pub use lock::Lock;
-pub use net::{is_on_loopback, proxy_for};
+pub use net::{is_on_loopback, proxy::proxy_for};
 pub use options::{Options, Progress};
 pub use readers::Readers;
 pub use replace::replace_file;

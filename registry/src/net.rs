@@ -4,22 +4,15 @@ mod challenge;
 pub mod distribution;
 pub mod helm_repositories;
 pub mod http;
-mod proxy;
+pub mod proxy;
 mod registry_logins;
 mod tls;
 
 use url::{Host, Url};
 
-use crate::Environment;
-
 /// Whether an `oci://` reference names this machine, where plain HTTP is allowed.
 pub fn is_on_loopback(reference: &str) -> bool {
     Url::parse(&reference.replacen("oci://", "http://", 1)).is_ok_and(|url| is_loopback(&url))
-}
-
-/// The proxy through which Helm would reach a URL.
-pub fn proxy_for(environment: &Environment, url: &str) -> Option<String> {
-    proxy::for_url(environment, &url.parse().ok()?).map(Into::into)
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -33,11 +33,13 @@ fn a_complaint_is_that_of_the_program_that_failed() {
 /// Edges run either way, so some close cycles. Each task takes `duration` turns, and may fail.
 #[test]
 fn a_task_starts_as_soon_as_all_that_it_waits_for_has_ended_well() {
+    /// The earlier step, the later, and whether that needs it.
+    type Edge = (usize, usize, bool);
     const STEPS: usize = 9;
     let tasks = vec((1..5usize, proptest::bool::weighted(0.85)), STEPS);
     let edges = vec((0..STEPS, 0..STEPS, any::<bool>()), 0..20);
-    let check = |(tasks, edges): (Vec<(usize, bool)>, Vec<(usize, usize, bool)>)| {
-        let (mut schedule, mut kept) = (Schedule::default(), Vec::<(usize, usize, bool)>::new());
+    let check = |(tasks, edges): (Vec<(usize, bool)>, Vec<Edge>)| {
+        let (mut schedule, mut kept) = (Schedule::default(), Vec::<Edge>::new());
         (0..STEPS).for_each(|task| _ = schedule.add_step(vec![task]));
         for (earlier, later, is_need) in edges {
             schedule.order(earlier, later, if is_need { Tie::Needs } else { Tie::Turn });

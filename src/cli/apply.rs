@@ -111,7 +111,8 @@ impl Workflow<'_> {
         session.print(&(heading(&survey) + "\n"))?;
         let mut tasks = self.tasks(&mut survey)?;
         let mut lease = None;
-        if !options.dry_run && !(tasks.is_empty() && survey.to_relabel(&tasks).is_empty()) {
+        let has_work = !tasks.is_empty() || !survey.to_relabel(&tasks).is_empty();
+        if has_work && !options.dry_run {
             survey.require_rights(&tasks)?;
             let waiting = |holder: &str| {
                 session.say(&format!("waiting for another run, {}", printable(holder)))

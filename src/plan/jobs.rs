@@ -1,10 +1,10 @@
 //! Whether Helm can be told to wait for the Jobs of a release.
 
+use super::calls::Call;
 use super::catalog::Catalog;
 use super::graph::Graph;
 use super::input::ReleaseFacts;
 use super::output::NodeId;
-use super::rules::Call;
 use super::waits::Wait;
 use crate::facts::{Caller, Lifetime, Object};
 

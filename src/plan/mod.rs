@@ -1,5 +1,6 @@
 //! Works out the install order. A pure function of what the charts render and the recipe declares.
 
+mod calls;
 mod catalog;
 mod crd_releases;
 mod cycles;

@@ -56,7 +56,7 @@ impl Order {
         }
         for Edge { user, provider, reason, .. } in self.interceptions.drain(..) {
             match group_of[user].zip(group_of[provider]).map(|(ours, theirs)| ours.cmp(&theirs)) {
-                Some(Ordering::Equal) => _ = self.graph.add_unless_cyclic(user, provider, reason),
+                Some(Ordering::Equal) => self.graph.add_unless_cyclic(user, provider, reason),
                 Some(Ordering::Greater) => _ = self.turns[user].insert(provider),
                 Some(Ordering::Less) => _ = self.turns[provider].insert(user),
                 None => {}

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use tierup_lang::Role;
 
+use super::calls::Call;
 use super::catalog::Catalog;
 use super::edge::{Edge, Reason, Strength};
 use super::graph::Graph;
 use super::output::NodeId;
 use super::problem::{Culprit, CycleEdge, Problem};
-use super::rules::{Call, Draft, webhooks};
+use super::rules::{Draft, webhooks};
 use super::{cycles, jobs, stalls};
 use crate::facts::{Certainty, Resource};
 

@@ -8,6 +8,11 @@ use url::Url;
 use super::is_loopback;
 use crate::Environment;
 
+/// The proxy through which Helm would reach a URL.
+pub fn proxy_for(environment: &Environment, url: &str) -> Option<String> {
+    for_url(environment, &url.parse().ok()?).map(Into::into)
+}
+
 pub fn for_url<'a>(environment: &'a Environment, url: &Url) -> Option<&'a str> {
     let variable = if url.scheme() == "https" { "HTTPS_PROXY" } else { "HTTP_PROXY" };
     let exceptions = environment.in_either_case("NO_PROXY").unwrap_or_default().to_lowercase();

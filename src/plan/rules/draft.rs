@@ -1,6 +1,6 @@
 //! What the rules have found so far.
 
-use super::hosts::{self, Call};
+use crate::plan::calls::{self, Call};
 use crate::plan::catalog::Catalog;
 use crate::plan::edge::{Edge, Reason, Strength};
 use crate::plan::graph::Graph;
@@ -26,7 +26,7 @@ impl<'a> Draft<'a> {
         let (suppliers, graph) = (Suppliers::new(catalog), Graph::new(catalog.releases));
         Self {
             catalog,
-            calls: hosts::calls(catalog, &suppliers),
+            calls: calls::find(catalog, &suppliers),
             suppliers,
             graph,
             edges: Vec::new(),

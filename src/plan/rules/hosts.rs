@@ -1,42 +1,13 @@
 //! A release prefers to follow those whose Services it names.
 
-use std::collections::{HashMap, HashSet};
-
-use tierup_lang::ObjectName;
+use std::collections::HashSet;
 
 use super::draft::Draft;
-use crate::facts::{Caller, Hashed, Moment, Resource};
-use crate::plan::catalog::Catalog;
-use crate::plan::edge::{Reason, Strength};
+use crate::facts::{Caller, Moment};
+use crate::plan::calls::Call;
+use crate::plan::edge::Strength;
 use crate::plan::graph::Reachability;
-use crate::plan::output::NodeId;
 use crate::plan::problem::{Culprit, Problem};
-use crate::plan::suppliers::{Supplier, Suppliers};
-
-/// That `user` names a Service.
-pub struct Call<'a> {
-    pub user: NodeId,
-    pub caller: Caller,
-    pub supplier: Supplier<'a>,
-    service: &'a str,
-    is_backend: bool,
-}
-
-impl Call<'_> {
-    pub fn service(&self) -> Resource {
-        let (kind, name) = ("Service".into(), self.service.into());
-        Resource::Object(ObjectName { kind, namespace: None, name })
-    }
-
-    /// Whether it is for another release, and does not end without an answer.
-    pub fn blocks(&self) -> bool {
-        self.caller != Caller::Server && self.supplier.release != self.user
-    }
-
-    fn preference(&self) -> (NodeId, NodeId, Reason) {
-        (self.user, self.supplier.release, Reason::Calls(self.service.into()))
-    }
-}
 
 /// A Job, a hook or an init container does not end if its host does not come.
 pub fn add_of_jobs(draft: &mut Draft) {
@@ -81,25 +52,4 @@ fn report_early_hooks(draft: &mut Draft) {
             });
         }
     }
-}
-
-pub fn calls<'a>(catalog: &Catalog<'a>, suppliers: &Suppliers<'a>) -> Vec<Call<'a>> {
-    let hashed =
-        |(namespace, name, supplier)| ((Hashed::of(namespace), Hashed::of(name)), (supplier, name));
-    let services: HashMap<_, _> = suppliers.all_services().map(hashed).collect();
-    let mut calls = Vec::new();
-    for (user, release) in catalog.installed() {
-        let home = Hashed::of(&release.declared.namespace);
-        for &(host, caller) in &release.facts.activity.hosts {
-            let found = services.get(&(host.namespace.unwrap_or(home), host.service));
-            calls.extend(found.map(|&(supplier, service)| Call {
-                user,
-                caller,
-                supplier,
-                service,
-                is_backend: host.is_backend,
-            }));
-        }
-    }
-    calls
 }

@@ -16,7 +16,6 @@ pub mod webhooks;
 use super::catalog::Catalog;
 use super::crd_releases;
 pub use draft::Draft;
-pub use hosts::Call;
 pub use kinds::doubts;
 
 pub fn apply<'a>(catalog: &'a Catalog<'a>) -> Draft<'a> {
