@@ -5,6 +5,7 @@
 mod apply;
 mod build;
 pub mod bundle;
+mod check;
 pub mod cli;
 mod cluster;
 mod compile;
@@ -23,6 +24,8 @@ pub mod patch;
 mod plan;
 pub mod progress;
 mod project;
+mod reads;
+mod schema;
 mod secrets;
 mod template;
 mod text;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Api, FieldSources, HelmfileKeys, KindPattern, KubeVersion, ObjectName, Origins, Role,
+    Api, FieldSources, HelmfileKeys, Ignored, KindPattern, KubeVersion, ObjectName, Origins, Role,
     SourceFile, Span, Spanned, Value,
 };
 
@@ -30,6 +30,9 @@ pub struct BundleSettings {
     pub kubernetes: KubeVersion,
     /// Sorted, without repeats.
     pub cluster_apis: Vec<Api>,
+    /// Files with the CRDs of those, against which objects are checked.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "paths")]
+    pub cluster_crds: Vec<Arc<SourceFile>>,
     /// Issuers and the like that the cluster has. Sorted, without repeats.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cluster_objects: Vec<ObjectName>,
@@ -88,6 +91,8 @@ pub struct Release {
     pub provides: Vec<Api>,
     /// In the order that they apply.
     pub patches: Vec<Spanned<Patch>>,
+    /// The findings that it accepts. Sorted, without repeats.
+    pub ignore: Vec<Ignored>,
     pub crds: CrdMode,
     pub self_ref_crds: bool,
     pub wait: bool,
@@ -166,4 +171,11 @@ pub enum PatchAction {
     Merge(Value),
     /// RFC 6902 operations, each a map.
     Json(Vec<Value>),
+}
+
+fn paths<S: serde::Serializer>(
+    files: &[Arc<SourceFile>],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(files.iter().map(|file| file.path.to_string_lossy()))
 }

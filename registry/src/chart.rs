@@ -23,6 +23,7 @@ pub use files::{Chart, ChartFiles};
 pub use folder::would_load;
 pub(crate) use folder::{Listing, keep_within};
 use limits::Budget;
+pub use limits::FILE_BYTES;
 pub(crate) use limits::{ARCHIVE_LIMIT_IN_MIB, SUBCHART_DEPTH};
 pub use metadata::{Dependency, Metadata};
 pub(crate) use subcharts::Subchart;

@@ -18,7 +18,7 @@ mod source;
 mod version;
 
 pub use builtin::BUILTINS;
-pub use chart::{Access, Chart, ChartFiles, Dependency, Metadata, would_load};
+pub use chart::{Access, Chart, ChartFiles, Dependency, FILE_BYTES, Metadata, would_load};
 pub use environment::Environment;
 pub use git::{Git, GitError};
 pub use lock::Lock;

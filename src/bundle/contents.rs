@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tierup_lang::Diagnostic;
+use tierup_lang::{BundleSettings, Diagnostic};
 use tierup_registry::ResolvedChart;
 
 use super::PlanFile;
@@ -20,6 +20,7 @@ pub struct Bundle {
     pub plan: PlanFile,
     /// By key, each with the chart that the bundle holds or links.
     pub releases: BTreeMap<String, DeployedRelease>,
+    pub settings: BundleSettings,
     pub warnings: Vec<Diagnostic>,
     /// By path.
     pub files: BTreeMap<String, Content>,

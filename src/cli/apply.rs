@@ -7,7 +7,7 @@ use clap::Args;
 use console::style;
 use tierup_lang::{Diagnostic, Result};
 
-use super::options::ClusterOptions;
+use super::options::{Checks, ClusterOptions};
 use super::status::heading;
 use super::{Outcome, Session};
 use crate::apply::{
@@ -23,6 +23,8 @@ use crate::text::{count, first_few, printable};
 pub struct Apply {
     #[command(flatten)]
     change: ChangeOptions,
+    #[command(flatten)]
+    checks: Checks,
     /// Upgrade current releases too, which undoes edits to their objects
     #[arg(long)]
     all: bool,
@@ -72,7 +74,16 @@ struct Workflow<'a> {
 
 impl Apply {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        self.change.run(session, Goal::Apply { all: self.all, prune: self.prune }, self.take_over)
+        let source = self.change.cluster.open(session)?;
+        session.report(
+            &self.checks.run(session, source.targets.iter().filter_map(Selected::compiled))?,
+        );
+        self.change.run(
+            session,
+            source,
+            Goal::Apply { all: self.all, prune: self.prune },
+            self.take_over,
+        )
     }
 }
 
@@ -85,13 +96,19 @@ impl Destroy {
             .help("pass `--yes`")
             .into());
         }
-        self.change.run(session, Goal::Destroy, false)
+        self.change.run(session, self.change.cluster.open(session)?, Goal::Destroy, false)
     }
 }
 
 impl ChangeOptions {
-    fn run(&self, session: &Session, goal: Goal, takes_over: bool) -> Result<Outcome> {
-        let (helmfile, source) = (Helmfile::find()?, self.cluster.open(session)?);
+    fn run(
+        &self,
+        session: &Session,
+        source: Source,
+        goal: Goal,
+        takes_over: bool,
+    ) -> Result<Outcome> {
+        let helmfile = Helmfile::find()?;
         let workflow = Workflow { options: self, session, goal, takes_over, source, helmfile };
         for target in &workflow.source.targets {
             match workflow.run(target)? {

@@ -5,7 +5,7 @@ use console::style;
 use rayon::prelude::*;
 use tierup_lang::Result;
 
-use super::options::{Pinning, RecipeOptions};
+use super::options::{Checks, Pinning, RecipeOptions};
 use super::{Outcome, Session};
 use crate::build::{self, BuildOptions, LevelState, Mode, Transaction, describe_changes};
 use crate::bundle::{Bundle, Update};
@@ -39,6 +39,8 @@ pub struct Build {
     #[arg(long, value_name = "HAZARD[:OBJECT]")]
     allow: Vec<Allow>,
     #[command(flatten)]
+    checks: Checks,
+    #[command(flatten)]
     pinning: Pinning,
 }
 
@@ -51,7 +53,7 @@ impl Build {
         let resolver = self.pinning.resolver(session, &project)?;
         let pinned_before = resolver.lock().len();
         let bundles = session.compiler().bundles(&targets, &resolver, &self.only)?;
-        session.warn_about(&bundles);
+        session.report(&self.checks.run(session, &bundles)?);
         let lock = resolver.lock();
         let new_pins = lock.len() - pinned_before;
 

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tierup_lang::Result;
+use tierup_lang::{Error, Result};
 use tierup_registry::Lock;
 
-use super::options::{Pinning, Selection};
+use super::options::{Checks, Pinning, Selection};
 use super::{Outcome, Session};
 use crate::diff::{self, Location, Options, output};
 use crate::hazard::Allow;
@@ -42,6 +42,8 @@ pub struct Diff {
     #[arg(long, value_name = "HAZARD[:OBJECT]")]
     allow: Vec<Allow>,
     #[command(flatten)]
+    checks: Checks,
+    #[command(flatten)]
     pinning: Pinning,
 }
 
@@ -70,6 +72,10 @@ impl Diff {
             (_, true) => session.print(&output::markdown(&report, self.full)),
             _ => session.print(&output::text(&report, self.full)),
         }?;
+        let new = &sides[1];
+        let warnings =
+            self.checks.run(session, new.compiled()).map_err(|error| new.blame(error))?;
+        session.report(&new.blame(Error(warnings)).0);
         Ok(match self.exit_code {
             true if report.is_blocked() => Outcome::Destructive,
             true if report.has_changes() => Outcome::Differences,

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tierup_lang::{Request, Result};
+use tierup_lang::{Diagnostic, Error, Request, Result, merge_across_targets};
 use tierup_registry::Resolver;
 
 use super::Session;
 use crate::apply::{Selected, Source, SourceOptions, Survey};
 use crate::bundle::Bundle;
+use crate::check;
 use crate::project::Project;
 
 #[derive(Args)]
@@ -40,6 +41,34 @@ pub struct Pinning {
     pub offline: bool,
 }
 
+#[derive(Args)]
+pub struct Checks {
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Checks {
+    /// The bundles' warnings and findings, each once for all targets. If any is an error, all are
+    /// returned as one.
+    pub fn run<'a>(
+        &self,
+        session: &Session,
+        bundles: impl IntoIterator<Item = &'a Bundle>,
+    ) -> Result<Vec<Diagnostic>> {
+        let bundles = Vec::from_iter(bundles);
+        let mut found = check::check(&bundles, &session.compiler().renderer, self.strict)?;
+        for (bundle, findings) in bundles.iter().zip(&mut found) {
+            findings.splice(..0, bundle.warnings.iter().cloned());
+        }
+        let mut all = merge_across_targets(
+            bundles.iter().zip(&found).map(|(it, found)| (it.plan.target.as_deref(), &found[..])),
+        );
+        all.iter_mut().for_each(|diagnostic| diagnostic.is_warning &= !self.strict);
+        if all.iter().all(|diagnostic| diagnostic.is_warning) { Ok(all) } else { Err(Error(all)) }
+    }
+}
+
 /// For the commands that reach a cluster.
 #[derive(Args)]
 pub struct ClusterOptions {
@@ -64,9 +93,7 @@ impl ClusterOptions {
         let (path, output) = (&self.path, self.output.as_deref());
         let options =
             SourceOptions { path, request: self.selection.request(), output, locked, offline };
-        let source = Source::open(options, session.compiler())?;
-        session.warn_about(source.targets.iter().filter_map(Selected::compiled));
-        Ok(source)
+        Source::open(options, session.compiler())
     }
 
     pub fn survey<'a>(
@@ -115,10 +142,7 @@ impl RecipeOptions {
     pub fn compile(&self, session: &Session, pinning: &Pinning) -> Result<Vec<Bundle>> {
         let project = self.open()?;
         let targets = project.recipe.evaluate(&self.selection.request())?;
-        let bundles =
-            session.compiler().bundles(&targets, &pinning.resolver(session, &project)?, &[])?;
-        session.warn_about(&bundles);
-        Ok(bundles)
+        session.compiler().bundles(&targets, &pinning.resolver(session, &project)?, &[])
     }
 }
 

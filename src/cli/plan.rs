@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tierup_lang::{ChartMode, Diagnostic, Result};
 
 use super::Session;
-use super::options::{Pinning, RecipeOptions};
+use super::options::{Checks, Pinning, RecipeOptions};
 use crate::bundle::{Bundle, Entry, Level, PlanFile};
 use crate::text::{count, printable};
 
@@ -28,6 +28,8 @@ pub struct Plan {
     #[arg(long)]
     images: bool,
     #[command(flatten)]
+    checks: Checks,
+    #[command(flatten)]
     pinning: Pinning,
 }
 
@@ -40,6 +42,7 @@ enum GraphFormat {
 impl Plan {
     pub fn run(self, session: &Session) -> Result<()> {
         let bundles = self.recipe.compile(session, &self.pinning)?;
+        session.report(&self.checks.run(session, &bundles)?);
         if self.images && bundles.iter().any(|it| it.plan.charts == ChartMode::Unread) {
             let remedy = "set `charts` to \"linked\" or \"vendored\" in the `bundle` block";
             return Err(Diagnostic::error("unread charts name no images").help(remedy).into());

@@ -32,6 +32,7 @@ const BATCH: usize = 32;
 impl Render {
     pub fn run(self, session: &Session) -> Result<()> {
         let bundles = self.recipe.compile(session, &self.pinning)?;
+        session.warn_about(&bundles);
         let known = || bundles.iter().flat_map(|bundle| bundle.releases.keys()).map(String::as_str);
         require_among(known, &self.releases)?;
         let entries =

@@ -70,6 +70,7 @@ impl Parts<'_> {
             chart,
             access,
             facts: rendered.facts.clone(),
+            rendering: rendered.rendering.clone(),
             upgrade_facts: rendered.upgrade.clone(),
             doubt: rendered.doubt,
             ..plain
@@ -131,6 +132,7 @@ impl Parts<'_> {
             invocation: invocation.clone(),
             files: helmfile.files.clone(),
             facts: Arc::default(),
+            rendering: None,
             upgrade_facts: None,
             holds: Arc::default(),
             doubt: None,

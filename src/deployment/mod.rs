@@ -11,6 +11,7 @@ use tierup_registry::{Access, ResolvedChart};
 
 use crate::facts::{Doubt, Facts, Object};
 use crate::helm::Invocation;
+use crate::inspect::Rendering;
 use crate::plan::{Awaited, NodeId, Order};
 pub use inputs::{ChartId, Inputs, is_default};
 pub use inventory::{DataRules, HelmRelease, Listed, Observed, Place, RenderedObjects};
@@ -43,6 +44,8 @@ pub struct DeployedRelease {
     /// The files that its `helmfile` field names, by their path in the bundle.
     pub files: BTreeMap<String, Arc<[u8]>>,
     pub facts: Arc<Facts>,
+    /// `None` where Helm has not rendered it.
+    pub rendering: Option<Arc<Rendering>>,
     /// `None` where an upgrade renders the same objects as an install.
     pub upgrade_facts: Option<Arc<Facts>>,
     /// The objects whose deletion loses data.

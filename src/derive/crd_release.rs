@@ -8,15 +8,12 @@ use tierup_lang::{Diagnostic, Result, Value, yaml};
 use tierup_registry::{Chart, ResolvedChart};
 
 use super::Deriver;
-use super::files::{VERSION, add, add_marker, add_metadata, add_verbatim};
+use super::files::{SUBCHART, VERSION, add, add_marker, add_metadata, add_verbatim};
 use crate::helm::{Detail, Invocation};
 use crate::inspect::{RenderedRelease, Renderer, cache_key};
 use crate::kube::{CRD, Origin};
 use crate::plan::CrdRelease;
 use crate::text;
-
-/// Helm stores a release's own files in its 1 MiB Secret, but not its subcharts'.
-const SUBCHART: &str = "charts/definitions/";
 
 /// Where a release's CRDs can be had in full.
 #[derive(Clone)]

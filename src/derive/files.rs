@@ -1,10 +1,14 @@
 //! The files that a made chart consists of.
 
+use tierup_base::paths::within_own_chart;
 use tierup_lang::{Value, yaml};
-use tierup_registry::ChartFiles;
+use tierup_registry::{Chart, ChartFiles};
 
 /// Helm wants a version, and these charts are told apart by their content.
 pub(super) const VERSION: &str = "0.0.0";
+
+/// Helm stores a release's own files in its 1 MiB Secret, but not its subcharts'.
+pub(super) const SUBCHART: &str = "charts/definitions/";
 
 pub(super) fn add(files: &mut ChartFiles, path: impl Into<String>, text: &str) {
     files.insert(path.into(), text.as_bytes().into());
@@ -33,4 +37,10 @@ pub(super) fn add_marker(files: &mut ChartFiles, note: &str) {
     let marker = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-tierup\n";
     let data = yaml::write(&Value::map([("data", Value::map([("purpose", note.into())]))]));
     add(files, "templates/tierup-marker.yaml", &format!("{marker}{data}"));
+}
+
+/// The texts of the objects that [`add_verbatim`] has added.
+pub fn verbatim_files(chart: &Chart) -> impl Iterator<Item = &[u8]> {
+    let is_object = |path: &str| within_own_chart(path).starts_with("files/");
+    chart.files.iter().filter(move |(path, _)| is_object(path)).map(|(_, bytes)| &**bytes)
 }

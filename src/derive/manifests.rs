@@ -6,7 +6,7 @@ use tierup_cache::Digest;
 use tierup_lang::{Diagnostic, Release, Result, SourceFile, Value, yaml};
 use tierup_registry::Chart;
 
-use super::files::{VERSION, add_metadata, add_verbatim};
+use super::files::{SUBCHART, VERSION, add_metadata, add_verbatim};
 use super::{ChartWithFacts, Deriver};
 use crate::facts::Facts;
 use crate::inspect::{PinnedRelease, cache_key, empty_list, to_enclose};
@@ -15,6 +15,7 @@ use crate::patch;
 use crate::text;
 
 const NAME: &str = "manifests";
+const MOST_BYTES_STORED_TWICE: usize = 256 << 10;
 
 /// An object, and the file and place that messages name for it.
 type Located = (Arc<str>, Value);
@@ -41,7 +42,7 @@ impl Deriver {
             let facts =
                 self.renderer.cache().remember(&key.clone().with("facts").finish(), || {
                     let mut facts = Facts::default();
-                    for (source, object) in objects(release, files)? {
+                    for (source, object) in manifest_objects(release, files)? {
                         let added = facts.add(&object, &object, &source, Origin::Template);
                         added.map_err(|error| {
                             error.map(|diagnostic| diagnostic.at(&release.chart.span))
@@ -51,13 +52,15 @@ impl Deriver {
                 })?;
             let (release, files) = (release.clone(), files.to_vec());
             let known = facts.clone();
-            let make = move || Ok(chart(&objects(&release, &files)?, &known, &release.namespace));
+            let make =
+                move || Ok(chart(&manifest_objects(&release, &files)?, &known, &release.namespace));
             Ok((self.chart(key.finish(), (NAME, VERSION), make)?, facts))
         })
     }
 }
 
-fn objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
+/// With the release's patches applied.
+pub fn manifest_objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
     let mut objects = Vec::new();
     for file in files {
         let source: Arc<str> = file.path.to_string_lossy().into();
@@ -91,7 +94,6 @@ fn objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>>
 fn chart(objects: &[Located], facts: &Facts, home: &str) -> Chart {
     let listed = to_enclose(facts, home);
     let mut chart = Chart::default();
-    add_metadata(&mut chart.files, "", NAME);
     for (position, (_, object)) in objects.iter().enumerate() {
         let stem = format!("{position:04}-{}", text::slug(&identity(object)));
         let id = ObjectId::of(object);
@@ -102,6 +104,16 @@ fn chart(objects: &[Located], facts: &Facts, home: &str) -> Chart {
         });
         add_verbatim(&mut chart.files, "", &stem, enclosed.as_ref().unwrap_or(object));
     }
+    // In the chart itself, Helm would store each object twice: as a file and in the manifest.
+    if chart.files.values().map(|bytes| bytes.len()).sum::<usize>() > MOST_BYTES_STORED_TWICE {
+        chart.files = chart
+            .files
+            .into_iter()
+            .map(|(path, bytes)| (format!("{SUBCHART}{path}"), bytes))
+            .collect();
+        add_metadata(&mut chart.files, SUBCHART, "definitions");
+    }
+    add_metadata(&mut chart.files, "", NAME);
     chart
 }
 

@@ -13,6 +13,8 @@ use tierup_registry::{Chart, ResolvedChart};
 
 use crate::facts::Facts;
 use crate::inspect::Renderer;
+pub use files::verbatim_files;
+pub use manifests::manifest_objects;
 
 type ChartWithFacts = (Arc<ResolvedChart>, Arc<Facts>);
 

@@ -163,6 +163,11 @@ impl Side {
         self.names.contains(name)
     }
 
+    /// The selected targets, if it is a recipe.
+    pub fn compiled(&self) -> impl Iterator<Item = &Bundle> {
+        self.targets.values().filter_map(Snapshot::compiled)
+    }
+
     /// What the bundle of this target remembers. For a recipe, that is the bundle beside it.
     pub fn left_behind(&self, target: &Snapshot) -> Result<LeftBehind> {
         let beside = self.project.as_ref().map(Project::bundle_folder).unwrap_or_default();
@@ -276,6 +281,14 @@ impl Side {
 }
 
 impl Snapshot {
+    /// `None` for a bundle that was built before.
+    pub fn compiled(&self) -> Option<&Bundle> {
+        match self {
+            Self::Compiled(bundle) => Some(bundle),
+            Self::Built { .. } => None,
+        }
+    }
+
     pub fn plan(&self) -> &PlanFile {
         match self {
             Self::Compiled(bundle) => &bundle.plan,

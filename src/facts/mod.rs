@@ -21,4 +21,4 @@ pub use object::{ClaimScale, Class, Moment, Object};
 pub use pods::Lifetime;
 pub use render::{Doubt, Facts};
 pub use resource::{Certainty, Evidence, Requirement, Resource};
-pub use webhook::{Admission, Labels, Webhook, namespace_labels};
+pub use webhook::{Admission, Labels, Webhook, namespace_labels, read_labels};

@@ -145,7 +145,7 @@ pub fn namespace_labels(name: &str, rendered: Option<&Labels>) -> Labels {
     labels
 }
 
-pub(super) fn read_labels(map: &Value) -> Labels {
+pub fn read_labels(map: &Value) -> Labels {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
     map.entries().map(|(key, value)| (key.to_string(), text(value))).collect()
 }

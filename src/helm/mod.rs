@@ -12,3 +12,4 @@ pub use invocation::Invocation;
 pub use program::{Attempt, Helm};
 pub use schemas::{SCHEMA_STUB, cut_schemas};
 pub use scratch_copies::{Detail, ScratchCopies};
+pub use shortcuts::Cut;

@@ -19,8 +19,13 @@ pub const SCHEMA_STUB: &str = "tierup-cut:";
 /// Each schema gives way to its hash, so that a changed schema still changes the document.
 /// Only stretches that are surely valid YAML go, and in a template only those with no action.
 pub fn cut_schemas(text: &[u8], origin: Origin) -> Cow<'_, [u8]> {
+    without(text, &find_schemas(text, origin)).map_or(Cow::Borrowed(text), Cow::Owned)
+}
+
+/// The stretches that can go, each with the word that stands for it.
+pub(super) fn find_schemas(text: &[u8], origin: Origin) -> Vec<(String, Range<usize>)> {
     if memmem::find(text, SCHEMA).is_none() {
-        return Cow::Borrowed(text);
+        return Vec::new();
     }
     let actions: Vec<_> = match origin {
         Origin::Template => actions(text).map(|action| action.range).collect(),
@@ -33,16 +38,23 @@ pub fn cut_schemas(text: &[u8], origin: Origin) -> Cow<'_, [u8]> {
     let can_go = |block: &Range<usize>| !has_action(block) && is_block_map(&text[block.clone()]);
     let crds = document_ranges(text).filter(|document| is_crd(&text[document.clone()]));
     let blocks = crds.flat_map(|crd| schema_blocks(text, crd, &can_go));
-    let edits = blocks.map(|block| (block.clone(), stub(&text[block]).into_bytes()));
-    edited(text, edits.collect()).map_or(Cow::Borrowed(text), Cow::Owned)
+    blocks.map(|block| (format!("x{}", Digest::of(&text[block.clone()])), block)).collect()
+}
+
+/// `None` where there are no blocks.
+pub(super) fn without(text: &[u8], blocks: &[(String, Range<usize>)]) -> Option<Vec<u8>> {
+    let edit = |(word, block): &(String, Range<usize>)| {
+        (block.clone(), stub(word, &text[block.clone()]).into())
+    };
+    edited(text, blocks.iter().map(edit).collect())
 }
 
 /// The line that replaces a block, as deep as the block's own keys.
 /// Its value is a list, which no deeper line can continue.
-fn stub(block: &[u8]) -> String {
+fn stub(word: &str, block: &[u8]) -> String {
     let is_key = |line: &&[u8]| !matches!(line.trim_ascii_start(), [] | [b'#', ..]);
     let depth = block.split(|byte| *byte == b'\n').find(is_key).map_or(0, spaces);
-    format!("{:depth$}{SCHEMA_STUB} [x{}]\n", "", Digest::of(block))
+    format!("{:depth$}{SCHEMA_STUB} [{word}]\n", "")
 }
 
 /// Whether every `kind` line names a CRD.

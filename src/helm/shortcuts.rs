@@ -2,11 +2,13 @@
 //!
 //! Where a template could notice a shortcut, the copy makes the render fail instead.
 
-use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use tierup_registry::{Chart, ChartFiles};
 
-use super::schemas::cut_schemas;
+use super::schemas::{find_schemas, without};
 use crate::kube::{Document, Origin, split_documents};
 use crate::template::{
     actions, any_token, edited, is_inert, is_partial, is_template, names_release_state, reads_files,
@@ -35,20 +37,27 @@ pub struct Cut {
     pub files: ChartFiles,
     /// Some of them are in `crds/`, and nothing in the chart can read them there.
     pub has_unread_crds: bool,
+    /// By the word in its stub, the file that a schema was cut from and its place there.
+    blocks: HashMap<String, (Arc<[u8]>, Range<usize>)>,
 }
 
 impl Cut {
     pub fn of(chart: &Chart) -> Self {
-        let mut files = ChartFiles::new();
+        let (mut files, mut blocks) = (ChartFiles::new(), HashMap::new());
         for (path, bytes) in &chart.files {
-            if let Cow::Owned(shorter) = cut_schemas(bytes, Origin::of_chart_file(path)) {
-                files.insert(path.clone(), shorter.into());
-            }
+            let found = find_schemas(bytes, Origin::of_chart_file(path));
+            files.extend(without(bytes, &found).map(|shorter| (path.clone(), shorter.into())));
+            blocks.extend(found.into_iter().map(|(word, range)| (word, (bytes.clone(), range))));
         }
         let mut active = chart.files.iter().filter(|(path, _)| !is_inert(path));
         let has_unread_crds = files.keys().any(|path| is_in_crd_folder(path))
             && !active.any(|(path, bytes)| reads_files(files.get(path).unwrap_or(bytes)));
-        Self { files, has_unread_crds }
+        Self { files, has_unread_crds, blocks }
+    }
+
+    /// The text that a stub stands for.
+    pub fn block(&self, word: &str) -> Option<&[u8]> {
+        self.blocks.get(word).map(|(file, range)| &file[range.clone()])
     }
 }
 

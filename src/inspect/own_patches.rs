@@ -7,6 +7,7 @@ use tierup_lang::{Diagnostic, Release, Result, Spanned};
 use super::pinned::PinnedRelease;
 use super::rendered::RenderedRelease;
 use super::renderer::Renderer;
+use super::rendering::Rendering;
 use super::resolve_capabilities::Install;
 use super::{enclose, keep};
 
@@ -43,7 +44,9 @@ pub(super) fn add(
         let record = renderer.learn(&request);
         let record =
             record.map_err(|error| PinnedRelease::blame(&request.release, error).map(explain))?;
-        rendered.chart = Some(renderer.chart_of(&request, &record));
+        let chart = renderer.chart_of(&request, &record);
+        rendered.rendering = Some(Rendering::new(renderer, &request, &record, chart.clone()));
+        rendered.chart = Some(chart);
         (rendered.facts, rendered.patches) = (record.facts, request.patches);
     }
     Ok(())

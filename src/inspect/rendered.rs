@@ -8,6 +8,7 @@ use tierup_lang::Api;
 use tierup_registry::ResolvedChart;
 
 use super::pinned::{PinnedChart, PinnedRelease};
+use super::rendering::Rendering;
 use crate::facts::{Doubt, Facts};
 use crate::helm::Invocation;
 
@@ -23,6 +24,8 @@ pub struct RenderedRelease {
     /// The digest of the recipe's patches, and of those that keep what an upgrade would delete.
     pub patches: Option<Digest>,
     pub invocation: Invocation,
+    /// `None` where Helm does not render it.
+    pub rendering: Option<Arc<Rendering>>,
     /// APIs of the bundle that change what it renders, though it has no object of them.
     pub capability_deps: BTreeSet<Api>,
 }
@@ -37,6 +40,7 @@ impl RenderedRelease {
         Self {
             facts,
             upgrade: None,
+            rendering: None,
             doubt: None,
             chart,
             patches,

@@ -14,7 +14,7 @@ use tierup_registry::{Chart, ResolvedChart};
 use super::fingerprint::fingerprint;
 use super::profile::Profile;
 use crate::facts::Facts;
-use crate::helm::{Attempt, Detail, Helm, Invocation, ScratchCopies, cut_schemas};
+use crate::helm::{Attempt, Cut, Detail, Helm, Invocation, ScratchCopies, cut_schemas};
 use crate::kube::{Document, Origin};
 use crate::patch;
 use crate::progress::Progress;
@@ -41,6 +41,9 @@ pub(super) struct RenderRecord {
     /// Of the render's text, where this run made it and the chart was shown any API.
     #[serde(skip)]
     pub fingerprint: Option<Digest>,
+    /// Where this run made the render.
+    #[serde(skip)]
+    pub documents: Option<Arc<[Document]>>,
     /// The digest of the chart with the release's patches in it.
     patched: Option<Digest>,
     /// That chart itself, where this run made it. A patch may hold a Secret's data.
@@ -129,6 +132,10 @@ impl Renderer {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
+    pub(super) fn cut(&self, chart: &ResolvedChart) -> Result<Arc<Cut>> {
+        Ok(self.0.copies.cut(&*chart.load()?, chart.digest))
+    }
+
     pub(super) fn profile(&self, chart: &ResolvedChart) -> Result<Arc<Profile>> {
         self.0.profiles.get_or(chart.digest, || {
             self.cache().remember(&cache_key("profile").with(chart.digest).finish(), || {
@@ -205,6 +212,7 @@ impl Renderer {
                 fingerprint: (!invocation.apis.is_empty()).then(|| fingerprint(&documents)),
                 patched: made.as_ref().map(|chart| chart.digest),
                 made,
+                documents: Some(documents.into()),
             })
         };
         self.0.records.get_or(*key, || self.cache().remember(key, render))

@@ -8,6 +8,7 @@ use super::pinned::PinnedRelease;
 use super::probe::{Probe, run_probes};
 use super::rendered::RenderedRelease;
 use super::renderer::Renderer;
+use super::rendering::Rendering;
 use super::resolve_capabilities::{Install, resolve_capabilities};
 use super::upgrade::UpgradeProbe;
 use crate::facts::Doubt;
@@ -64,6 +65,12 @@ fn probe(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<RenderedRelea
                 .then_some(Doubt::RefusesUpgrade)
                 .or(hides_data.then_some(Doubt::HidesData)),
             chart: Some(install.chart.clone()),
+            rendering: Some(Rendering::new(
+                renderer,
+                &install.request,
+                &install.record,
+                install.chart.clone(),
+            )),
             patches: install.request.patches,
             invocation: install.request.invocation.with_apis(install.also_shown.clone()),
             capability_deps: guards.iter().flat_map(|probe| probe.answer(renderer)).collect(),

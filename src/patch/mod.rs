@@ -30,7 +30,7 @@ pub use checksums::{CHECKSUM_SUFFIX, is_restart};
 pub use json::enclosing;
 use matches::Matches;
 use patcher::{Patcher, Trace};
-pub use select::may_select_crds;
+pub use select::{Identity, may_select_crds};
 
 #[derive(Debug)]
 pub struct Patched {

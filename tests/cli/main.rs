@@ -4,6 +4,7 @@ mod support;
 
 mod apply;
 mod bad_input;
+mod checks;
 mod commands;
 mod crds;
 mod diff;

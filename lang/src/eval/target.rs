@@ -95,7 +95,7 @@ impl<'a> Run<'a> {
         let layers = self.layers(&view.sections(&[Owner::Bundle]), BUNDLE_FIELDS);
         self.spend(size(&layers), &recipe.start())?;
         let merged = self.merge(layers, "bundle", &recipe.start())?;
-        let bundle = fields::bundle(&merged.datum, &mut self.evaluator.errors);
+        let bundle = fields::bundle(&merged.datum, self.recipe, &mut self.evaluator.errors);
 
         let mut heads: BTreeMap<&Name, Vec<&Head>> = BTreeMap::new();
         for head in view.programs.iter().flat_map(|program| program.releases.active(&arguments)) {

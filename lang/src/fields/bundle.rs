@@ -5,17 +5,20 @@ use super::{FieldReader, flag, parsed, present, text};
 use crate::eval::{Datum, ErrorLog};
 use crate::version::is_exact_version;
 use crate::{
-    BundleSettings, ChartMode, ChartSource, CrdMode, Diagnostic, KubeVersion, Layout, Release,
-    RemoteChart, Result,
+    BundleSettings, ChartMode, ChartSource, CrdMode, Diagnostic, KubeVersion, Layout, Recipe,
+    Release, RemoteChart, Result,
 };
 
-pub(crate) fn bundle(map: &Datum, errors: &mut ErrorLog) -> BundleSettings {
+pub(crate) fn bundle(map: &Datum, recipe: &Recipe, errors: &mut ErrorLog) -> BundleSettings {
     use ChartMode::{Linked, Unread, Vendored};
     let mut fields = FieldReader { map, errors };
     BundleSettings {
         name: fields.read("name", bundle_name),
         kubernetes: fields.read("kubernetes", parsed).unwrap_or(KubeVersion::DEFAULT),
         cluster_apis: fields.set("cluster_apis"),
+        cluster_crds: fields
+            .read("cluster_crds", |list, what| super::source_files(list, what, recipe))
+            .unwrap_or_default(),
         cluster_objects: fields.set("cluster_objects"),
         data_kinds: fields.set("data_kinds"),
         charts: fields

@@ -1,7 +1,5 @@
 //! Where a release's chart comes from.
 
-use std::collections::HashSet;
-
 use super::{Block, present, text};
 use crate::eval::Datum;
 use crate::{ChartSource, Diagnostic, Error, RemoteChart, Result, Spanned, files};
@@ -25,7 +23,8 @@ impl Block<'_> {
         let manifests = self.field("manifests").filter(|list| !list.value.items().is_empty());
         if let Some(manifests) = manifests.filter(|_| !self.outranks("chart", "manifests")) {
             self.exclude(&["chart", "repo", "git", "rev", "version"], "manifests", "`manifests`")?;
-            return Ok(Spanned { value: self.manifests(&manifests)?, span: manifests.written() });
+            let files = super::source_files(&manifests, "`manifests`", self.recipe)?;
+            return Ok(Spanned { value: ChartSource::Manifests(files), span: manifests.written() });
         }
         let Some(chart) = self.field("chart") else {
             let error = Diagnostic::error(format!("`{}` has no chart", self.key)).at(self.head);
@@ -133,21 +132,5 @@ impl Block<'_> {
             }
             _ => Err(chart.error("an `oci://` chart is written `oci://host/path/name`").into()),
         }
-    }
-
-    fn manifests(&self, list: &Datum) -> Result<ChartSource> {
-        let read = |item: &Datum| {
-            let written = item.written();
-            let paths = files::matching(&written, &text(item, "an item of `manifests`")?)?;
-            Error::gather(
-                paths.iter().map(|path| Ok(self.recipe.data.open(path, &written)?.source.clone())),
-            )
-        };
-        let mut files = Error::gather(list.items().iter().map(read))?.concat();
-        let mut seen = HashSet::new();
-        files.retain(|file| {
-            seen.insert(fs_err::canonicalize(&file.path).unwrap_or(file.path.clone()))
-        });
-        Ok(ChartSource::Manifests(files))
     }
 }

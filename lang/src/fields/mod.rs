@@ -11,8 +11,12 @@ pub(crate) use bundle::{bundle, unread_errors};
 pub(crate) use patch::patch_size;
 pub(crate) use release::Block;
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use crate::eval::{Datum, Edit, ErrorLog};
 use crate::syntax::ast::Change;
+use crate::{Error, Recipe, SourceFile, files};
 use crate::{Result, Spanned, Value};
 
 pub(crate) const RELEASE_FIELDS: &[&str] = &[
@@ -22,6 +26,7 @@ pub(crate) const RELEASE_FIELDS: &[&str] = &[
     "crds",
     "git",
     "helmfile",
+    "ignore",
     "makes",
     "manifests",
     "name",
@@ -42,6 +47,7 @@ pub(crate) const RELEASE_FIELDS: &[&str] = &[
 pub(crate) const BUNDLE_FIELDS: &[&str] = &[
     "charts",
     "cluster_apis",
+    "cluster_crds",
     "cluster_objects",
     "data_kinds",
     "kube_context",
@@ -54,6 +60,7 @@ pub(crate) const MAP_FIELDS: &[&str] = &["helmfile", "values"];
 const ADDITIVE_FIELDS: &[&str] = &[
     "after",
     "before",
+    "ignore",
     "makes",
     "manifests",
     "needs",
@@ -120,6 +127,19 @@ fn text(datum: &Datum, what: &str) -> Result<String> {
         text if text.is_empty() => Err(datum.error(format!("{what} cannot be empty")).into()),
         text => Ok(text.to_string()),
     }
+}
+
+/// The files that a list of paths and globs names, each once.
+fn source_files(list: &Datum, what: &str, recipe: &Recipe) -> Result<Vec<Arc<SourceFile>>> {
+    let read = |item: &Datum| {
+        let written = item.written();
+        let paths = files::matching(&written, &text(item, &format!("an item of {what}"))?)?;
+        Error::gather(paths.iter().map(|path| Ok(recipe.data.open(path, &written)?.source.clone())))
+    };
+    let mut files = Error::gather(list.as_list(what)?.iter().map(read))?.concat();
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(fs_err::canonicalize(&file.path).unwrap_or(file.path.clone())));
+    Ok(files)
 }
 
 fn parsed<T: std::str::FromStr<Err = String>>(datum: &Datum, what: &str) -> Result<T> {

@@ -55,6 +55,7 @@ impl Block<'_> {
             roles: roles(fields),
             makes: fields.set("makes"),
             provides: fields.set("provides"),
+            ignore: fields.set("ignore"),
             patches: patches.into_iter().flatten().collect(),
             crds: fields
                 .choice("crds", &[("chart", CrdMode::Chart), ("managed", CrdMode::Managed)]),

@@ -2,12 +2,14 @@
 
 mod error;
 mod loose;
+mod places;
 mod reader;
 mod scalar;
 mod writer;
 
 use std::sync::Arc;
 
+pub use places::Places;
 use reader::Purpose;
 pub use writer::write;
 pub(crate) use writer::{is_printable, number_text, quoted};

@@ -59,7 +59,7 @@ fn build(text: &str, purpose: Purpose) -> Result<Vec<Value>, (String, Marker)> {
     Ok(builder.documents)
 }
 
-fn offset(text: &str, at: Marker) -> usize {
+pub(super) fn offset(text: &str, at: Marker) -> usize {
     let lines = text.split_inclusive('\n');
     let start: usize = lines.take(at.line().saturating_sub(1)).map(str::len).sum();
     let line = text[start..].lines().next().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use tierup_lang::{Diagnostic, Result};
 
-const FILE_BYTES: u64 = 5 << 20;
+pub const FILE_BYTES: u64 = 5 << 20;
 pub const ARCHIVE_LIMIT_IN_MIB: u64 = 100;
 pub const CHART_BYTES: u64 = ARCHIVE_LIMIT_IN_MIB << 20;
 pub const ENTRIES: u64 = 50_000;

@@ -50,7 +50,7 @@ pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
     let helmfiles = entries::write_all(&plan, &releases, |path| files.contains_key(path));
     files.extend(helmfiles.into_iter().map(|(name, text)| (name, text.into())));
     files.insert(README.into(), readme::write(&plan).into());
-    Ok(Bundle { plan, releases, warnings, files, redirect: Some(redirect) })
+    Ok(Bundle { plan, releases, settings, warnings, files, redirect: Some(redirect) })
 }
 
 /// `helmfile apply` skips a release whose diff is empty, and a diff shows nothing of `crds/`.

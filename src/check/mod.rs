@@ -1,0 +1,54 @@
+//! Finds at build time what the cluster would refuse or ignore.
+//!
+//! `examine` gives each release's findings, which are cached. `judge` then weighs them for the Helm in
+//! use and the bundle's webhooks, and `wording` points each at its line.
+
+mod blame;
+mod contents;
+mod examine;
+mod finding;
+mod judge;
+mod schemas;
+mod size;
+mod wording;
+
+use rayon::prelude::*;
+use tierup_lang::{ChartMode, ChartSource, Diagnostic, Error, Result};
+
+use crate::bundle::Bundle;
+use crate::deployment::DeployedRelease;
+use crate::inspect::{PinnedRelease, Renderer};
+use examine::Examiner;
+use judge::Judge;
+use schemas::Definitions;
+
+/// For each bundle, its errors and warnings. With `is_strict`, no warning is held back as a repeat.
+pub fn check(
+    bundles: &[&Bundle],
+    renderer: &Renderer,
+    is_strict: bool,
+) -> Result<Vec<Vec<Diagnostic>>> {
+    let examiner = Examiner::new(renderer.cache());
+    let of_bundle = |bundle: &&Bundle| {
+        if bundle.plan.charts == ChartMode::Unread {
+            return Ok(Vec::new());
+        }
+        let is_checked = |it: &&DeployedRelease| it.inputs.installed() && it.declared.is_some();
+        let releases = Vec::from_iter(bundle.releases.values().filter(is_checked));
+        let definitions = Definitions::of(&releases, &bundle.settings, renderer.cache())?;
+        let judge = Judge::new(&releases, renderer, is_strict);
+        let of_release = |release: &&DeployedRelease| {
+            let Some(declared) = &release.declared else { return Ok(Vec::new()) };
+            let findings =
+                examiner.findings(release, declared, &definitions, bundle.settings.kubernetes);
+            let findings = findings.map_err(|error| PinnedRelease::blame(declared, error))?;
+            let verdicts =
+                findings.iter().filter_map(|finding| judge.weigh(finding, release, declared));
+            let files =
+                if let ChartSource::Manifests(files) = &*declared.chart { &files[..] } else { &[] };
+            Ok(wording::diagnostics(&Vec::from_iter(verdicts), declared, files))
+        };
+        Ok(Error::gather(releases.par_iter().map(of_release).collect::<Vec<_>>())?.concat())
+    };
+    Error::gather(bundles.par_iter().map(of_bundle).collect::<Vec<_>>())
+}

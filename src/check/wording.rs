@@ -1,0 +1,201 @@
+//! Puts a release's findings into words, each at the line that caused it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tierup_lang::yaml::{self, Places};
+use tierup_lang::{Diagnostic, Release, SourceFile, Span, Value, syntax};
+
+use super::finding::{Cause, Finding, Subject, values_path};
+use super::judge::{Effect, Helm, Verdict};
+use super::size::RECORD_BYTES;
+use crate::kube::ObjectId;
+use crate::schema::{Fault, FieldPath, Problem, Step};
+
+/// By its kind, group, namespace and name, where the last such object of a file stands.
+type Index<'a> = HashMap<ObjectId, &'a Places>;
+
+/// `files` are the release's manifests, if it has any.
+pub fn diagnostics(
+    verdicts: &[Verdict],
+    release: &Release,
+    files: &[Arc<SourceFile>],
+) -> Vec<Diagnostic> {
+    let is_at_fault = |file: &&Arc<SourceFile>| {
+        verdicts
+            .iter()
+            .filter_map(|it| it.finding.object())
+            .any(|it| *it.source == *file.path.to_string_lossy())
+    };
+    let files =
+        Vec::from_iter(files.iter().filter(is_at_fault).map(|file| (file, Places::of(file))));
+    let indexes = HashMap::<_, _>::from_iter(
+        files
+            .iter()
+            .map(|(file, places)| (file.path.to_string_lossy(), (*file, index(file, places)))),
+    );
+    let in_manifest = |object: &Subject, path: &FieldPath| {
+        let (file, index) = indexes.get(&*object.source)?;
+        let Subject { api, name, namespace, .. } = object.clone();
+        let mut places =
+            *index.get(&ObjectId { kind: api.kind, group: api.group, namespace, name })?;
+        for step in &path.0 {
+            let inner = match step {
+                Step::Key(key) => places.get(key),
+                Step::Index(index) => places.get(&index.to_string()),
+            };
+            let Some(inner) = inner else { break };
+            places = inner;
+        }
+        Some(places.span(file))
+    };
+    let paths = Vec::from_iter(verdicts.iter().map(|it| {
+        ["values"].into_iter().chain(value_of(it.finding).iter().map(String::as_str)).collect()
+    }));
+    let value_spans = if verdicts.is_empty() { Vec::new() } else { release.origins.of(&paths) };
+
+    let diagnostic = |(verdict, value_span): (&Verdict, Option<Span>)| {
+        let span = match verdict.finding {
+            Finding::Field { cause: Cause::Patch(position), .. } => {
+                release.patches.get(*position).map(|it| it.span.clone())
+            }
+            Finding::Field { cause: Cause::Value(_), .. } | Finding::Unread(_) => value_span,
+            Finding::Field { object, fault, .. } => in_manifest(object, &fault.path),
+            Finding::Twice { object, .. } => in_manifest(object, &FieldPath::default()),
+            Finding::ReleaseSize { .. } | Finding::FileSize(_) => None,
+        };
+        word(verdict, release, span)
+    };
+    verdicts.iter().zip(value_spans).map(diagnostic).collect()
+}
+
+fn index<'a>(file: &Arc<SourceFile>, documents: &'a [Places]) -> Index<'a> {
+    fn add<'a>(object: &Value, places: &'a Places, index: &mut Index<'a>) {
+        index.insert(ObjectId::of(object), places);
+        for (position, item) in object["items"].items().iter().enumerate() {
+            places
+                .get("items")
+                .and_then(|it| it.get(&position.to_string()))
+                .into_iter()
+                .for_each(|it| add(item, it, index));
+        }
+    }
+    let mut index = Index::new();
+    yaml::read_manifests(file)
+        .unwrap_or_default()
+        .iter()
+        .zip(documents)
+        .for_each(|(it, places)| add(it, places, &mut index));
+    index
+}
+
+/// The keys of the value that it is about. Empty if there is none.
+fn value_of(finding: &Finding) -> &[String] {
+    match finding {
+        Finding::Field { cause: Cause::Value(path), .. } => path,
+        Finding::Unread(key) => &key.path,
+        _ => &[],
+    }
+}
+
+fn word(
+    &Verdict { finding, effect }: &Verdict,
+    release: &Release,
+    span: Option<Span>,
+) -> Diagnostic {
+    let (code, key) = (finding.code(), &release.key);
+    let title =
+        |object: &Subject| format!("{} `{}` of release `{key}`", object.api.kind, object.name);
+    let message = match finding {
+        Finding::Field { object, fault, .. } if fault.path.0.is_empty() => {
+            format!("{} {}", title(object), fault.problem)
+        }
+        Finding::Field { object, fault, .. } => {
+            format!("{}: `{}` {}", title(object), fault.path, fault.problem)
+        }
+        Finding::Twice { object, .. } => format!("{} is rendered twice", title(object)),
+        Finding::ReleaseSize { bytes, .. } => format!(
+            "Helm's record of release `{key}` takes about {:.2} MiB, and its Secret holds {} MiB",
+            *bytes as f64 / RECORD_BYTES as f64,
+            RECORD_BYTES >> 20
+        ),
+        Finding::FileSize(path) => {
+            format!("`{path}` of release `{key}` is over Helm's limit of 5 MiB for a chart file")
+        }
+        Finding::Unread(unread) => {
+            format!("the chart of release `{key}` never reads `{}`", values_path(&unread.path))
+        }
+    };
+    let mut diagnostic = Diagnostic::error(format!("{code}: {message}"));
+    diagnostic.is_warning = !matches!(effect, Effect::Fails(_));
+    // The line of a Secret's field, or of a key that nothing shows to be harmless, may hold a credential.
+    let is_secret = finding.object().is_some_and(|it| it.api.kind.contains("Secret"));
+    diagnostic = match &span {
+        Some(span) if is_secret => diagnostic.note(format!("it comes from {span}")),
+        Some(span) => diagnostic.at(span),
+        None => diagnostic.at(&release.span),
+    };
+    let origin = match finding {
+        Finding::Field { object, cause: Cause::Value(path), .. } => {
+            Some(format!("{} gets it from `{}`", object.source, values_path(path)))
+        }
+        Finding::Field { object, .. } => {
+            span.is_none().then(|| format!("it is in {}", object.source))
+        }
+        Finding::Twice { object, first } => {
+            Some(format!("it is in {first} and in {}", object.source))
+        }
+        Finding::ReleaseSize { largest, .. } => largest
+            .as_ref()
+            .map(|path| format!("the largest file that Helm stores with it is {path}")),
+        Finding::FileSize(_) | Finding::Unread(_) => None,
+    };
+    diagnostic.notes.extend(origin.into_iter().chain(consequence(effect, finding)));
+    diagnostic.help.extend(remedy(finding, span.is_some()));
+    let place =
+        finding.path().or(finding.object().map(|it| format!("{}/{}", it.api.kind, it.name)));
+    let item = place.map_or(code.to_string(), |place| format!("{code}:{place}"));
+    diagnostic.help(format!(
+        "to accept it, give `{key}` `ignore = [{}]`",
+        syntax::inline(&item.as_str().into())
+    ))
+}
+
+fn consequence(effect: Effect, finding: &Finding) -> Option<String> {
+    let is_refused_by_helm_4 =
+        matches!(finding, Finding::Field { fault, .. } if fault.applied > fault.plain);
+    Some(match effect {
+        Effect::Fails(None) | Effect::Ignored => return None,
+        Effect::Fails(Some(helm)) => format!("{helm} cannot install that"),
+        Effect::FailsOn(helm) => format!("only {helm} refuses that"),
+        Effect::Dropped if is_refused_by_helm_4 => {
+            format!("the API server drops it, and {} refuses it", Helm::Four)
+        }
+        Effect::Dropped => {
+            "the API server drops it, unless your version of Kubernetes has it".into()
+        }
+        Effect::MayBeMended(release) => format!(
+            "the API server refuses that, unless a mutating webhook of `{release}` mends it"
+        ),
+        Effect::FailsLater => {
+            "it is a hook that fails when it is run, which an install does not do".into()
+        }
+        Effect::MayFail if finding.object().is_some() => {
+            "the API server refuses that, unless the chart finds it through `lookup`".into()
+        }
+        Effect::MayFail => "that is too close to tell whether it fits".into(),
+    })
+}
+
+fn remedy(finding: &Finding, has_line: bool) -> Option<String> {
+    Some(match finding {
+        Finding::Field { fault: Fault { problem: Problem::Unknown(Some(meant)), .. }, .. } => format!("did you mean `{meant}`?"),
+        Finding::Field { .. } if has_line => return None,
+        Finding::Field { .. } => "mend the template, or change the field through the chart's values or `patches`".into(),
+        Finding::Twice { .. } => "remove one of them, or give it another name".into(),
+        Finding::ReleaseSize { largest: Some(_), .. } => "list what the chart does not need in its `.helmignore`, or move large files and CRDs to a subchart".into(),
+        Finding::ReleaseSize { .. } => "split it into several releases".into(),
+        Finding::FileSize(_) => "split that object, or keep its data outside the cluster".into(),
+        Finding::Unread(unread) => format!("did you mean `{}`?", values_path(unread.meant.as_ref()?)),
+    })
+}
