@@ -100,11 +100,16 @@ pub(super) async fn unless<T>(
 
 /// The library's own stack leaves Nagle's algorithm on, which holds the first request of each
 /// connection back for 40 ms. It is still the one that speaks to proxies.
-fn client(config: Config) -> Result<Client, Error> {
+fn client(mut config: Config) -> Result<Client, Error> {
     if config.proxy_url.is_some() {
         return Client::try_from(config);
     }
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let login = config.auth_layer()?;
+    if login.is_some() {
+        // It gave a token, and would be run again to see whether it gives a certificate.
+        config.auth_info.exec = None;
+    }
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -113,7 +118,7 @@ fn client(config: Config) -> Result<Client, Error> {
     connector.set_read_timeout(config.read_timeout);
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
+        .option_layer(login)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
         .service(legacy::Client::builder(TokioExecutor::new()).build(connector));
@@ -144,6 +149,14 @@ fn explain(cluster: &str, error: &Error) -> Diagnostic {
             let said = String::from_utf8_lossy(&out.stderr);
             said.lines().take(5).fold(Diagnostic::error(error), Diagnostic::note).help(log_in)
         }
+        (_, Some(AuthError::AuthExecParse(_))) => Diagnostic::error(format!(
+            "cannot log in to {cluster}: its credential plugin printed no valid ExecCredential"
+        ))
+        .help(log_in),
+        (_, Some(AuthError::AuthExecStart(cause))) => Diagnostic::error(format!(
+            "cannot log in to {cluster}: its credential plugin does not start: {cause}"
+        ))
+        .help("install the `command` that `kubectl config view --minify` shows"),
         (_, Some(cause)) => {
             Diagnostic::error(format!("cannot log in to {cluster}: {cause}")).help(log_in)
         }

@@ -86,6 +86,14 @@ error: cannot log in to context `test` ([HOST]): its credential plugin failed (e
 
 "#]],
     );
+    apply(&kubeconfig(&closed, &plugin(r#"echo '{"status": {"token": ""hunter2"}}'"#)), "")
+        .reports(&["printed no valid ExecCredential"])
+        .never_says("hunter2");
+    apply(&kubeconfig(&closed, &plugin("").replace("command: sh", "command: no-plugin")), "")
+        .reports(&["its credential plugin does not start", "install the `command`"]);
+    let answer = r#"{"apiVersion": "client.authentication.k8s.io/v1", "status": {"token": "t"}}"#;
+    apply(&kubeconfig(&closed, &plugin(&format!("echo run >>runs; echo '{answer}'"))), "");
+    assert_eq!(workspace.read("runs"), "run\n");
     Run::of(workspace.command("apply").env("TIERUP_HELMFILE", "no-helmfile")).exits(1).outputs(
         "",
         str![[r#"
