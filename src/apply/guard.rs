@@ -8,10 +8,10 @@ use tierup_registry::Resolver;
 
 use super::contents::{Contents, Reader};
 use super::history::{self, History};
-use super::losses;
 use super::standing::Standing;
 use super::survey::Survey;
 use super::task::{Action, Goal, Task};
+use super::{losses, replicas};
 use crate::bundle::Entry;
 use crate::cluster::{Cluster, OperatedKinds};
 use crate::compile::Compiler;
@@ -168,6 +168,11 @@ impl<'a> Guard<'a> {
             }
             (Some(entry), _) => Some(Inventory::of_entry(plan, entry).into()),
         };
+        if let (Some(baseline), Some(stored), Some(wanted)) =
+            (&history.baseline, &mut stored, &wanted)
+        {
+            replicas::correct(&self.survey.clusters[release.cluster], baseline, stored, wanted)?;
+        }
         let operation = Some(match task.action {
             Action::Uninstall => Operation::Uninstall,
             _ if stored.is_some() => Operation::Upgrade,

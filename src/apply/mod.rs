@@ -10,6 +10,7 @@ mod helmfile;
 mod history;
 mod losses;
 mod order;
+mod replicas;
 mod run;
 mod schedule;
 mod secrets;

@@ -54,6 +54,11 @@ impl Cluster {
         Ok(claim.and_then(|it| Some(it.status?.capacity?.remove("storage")?.0)))
     }
 
+    /// Those that a workload is scaled to.
+    pub fn replicas(&self, workload: ObjectId<&str>) -> Result<Option<i64>> {
+        Ok(self.get(workload, "")?.and_then(|it| it.data["spec"]["replicas"].as_i64()))
+    }
+
     /// The versions in which objects of a CRD may be stored.
     pub fn stored_versions(&self, crd: ObjectId<&str>) -> Result<Vec<String>> {
         let versions = self.get(crd, "")?.map(|crd| crd.data["status"]["storedVersions"].clone());

@@ -118,3 +118,31 @@ fn it_stops_at_what_the_cluster_would_refuse_and_at_nothing_that_is_gone() {
     ));
     platform.run("apply").exits(3).reports(&["data-deleted: PersistentVolumeClaim/default/data"]);
 }
+
+#[test]
+fn a_stateful_set_is_scaled_down_from_its_live_replicas() {
+    let platform = Platform::new(Helm::V3);
+    let set = |name: &str, replicas: &str| {
+        format!(
+            r#"{{ apiVersion = "apps/v1", kind = "StatefulSet", metadata.name = "{name}", spec = {{
+              {replicas}
+              selector.matchLabels.app = "{name}"
+              persistentVolumeClaimRetentionPolicy.whenScaled = "Delete"
+              template = {{ metadata.labels.app = "{name}", spec.containers = [{{ name = "main", image = "db" }}] }}
+              volumeClaimTemplates = [{{ metadata.name = "data", spec = claim.spec }}]
+            }} }}"#
+        )
+    };
+    let sets = [set("fixed", "replicas = 1"), set("autoscaled", "")].join(", ");
+    platform.recipe(&format!("release db from part {{ wait = false, values.objects = [{sets}] }}"));
+    platform.run("apply").ok();
+    platform.cluster.kubectl("scale statefulset fixed autoscaled -n db --replicas 3").ok();
+    let refuses = |arguments| {
+        let run = platform.run(arguments).exits(3);
+        run.reports(&["data-deleted: StatefulSet/db/fixed"]).never_says("autoscaled");
+    };
+    refuses("apply --all");
+    platform.edit("replicas = 1", "replicas = 2");
+    refuses("apply");
+    platform.edit("replicas = 2", "replicas = 3").run("apply").ok();
+}
