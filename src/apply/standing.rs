@@ -134,7 +134,8 @@ impl Standing<'_> {
             (Status::Uninstalling, _) => helm(format!("uninstall {name}")),
             (_, Some(deployed)) => helm(format!("rollback {name} {deployed}")),
             (_, None) => format!(
-                "`kubectl delete secret {} --namespace {namespace}{}`, which keeps its objects, or {}, which deletes them",
+                "`kubectl delete {} {} --namespace {namespace}{}`, which keeps its objects, or {}, which deletes them",
+                Record::object_kind().ok()?,
                 Record::object_name(&self.id, record.revision),
                 flag("--context"),
                 helm(format!("uninstall {name}")),

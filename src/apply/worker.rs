@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tierup_base::process::Detached;
 use tierup_cache::Digest;
-use tierup_lang::{Diagnostic, Result, Value};
+use tierup_lang::{Diagnostic, Map, Result, Value};
 
 use super::guard::Findings;
 use super::helmfile::{Helmfile, complaint, hook_logs, of_release};
@@ -21,6 +21,7 @@ use super::task::{Action, Task};
 use crate::bundle::Entry;
 use crate::cluster::{Cluster, Labels, Record, Stamp, Status, Watch};
 use crate::diff::ReleaseSide;
+use crate::kube::HookEvent;
 use crate::secrets::{Given, Ledger};
 use crate::text::leaves;
 
@@ -98,7 +99,7 @@ impl<'a> Worker<'a> {
             || secrets::digest(survey.target, entry, helmfile, cluster.context.as_deref());
         let secrets =
             release.secrets.or_else(|| secrets::are_used(survey.target, entry).then(resolve)?);
-        let owes_hooks = before.is_some_and(has_unfinished_install);
+        let owes_hooks = before.map_or(Ok(false), |record| self.owes_hooks(record))?;
         let labels = Labels {
             owner: release.owner.clone(),
             inputs: entry.hash.short(),
@@ -136,6 +137,16 @@ impl<'a> Worker<'a> {
         cluster.mark(&release.id, record.revision, &labels, Some(&self.stamp(entry, secrets)))
     }
 
+    /// Whether tierup began to install the release, and Helm never came to the end of its
+    /// post-install hooks. The label alone also outlives an install that only lacks its stamp.
+    fn owes_hooks(&self, record: &Record) -> Result<bool> {
+        if !record.labels.as_ref().is_some_and(|labels| labels.is_installing) {
+            return Ok(false);
+        }
+        let install = self.cluster.stored_revision(&self.release.id, 1)?;
+        Ok(install.is_none_or(|it| it.has_unfinished(HookEvent::PostInstall)))
+    }
+
     /// Returns the record that the sync then starts from.
     fn recover(&self) -> Result<Option<Record>> {
         let (Shared { findings, helmfile, .. }, release, cluster) =
@@ -163,7 +174,8 @@ impl<'a> Worker<'a> {
         if let Some((facts, kinds)) = findings.operator(self.position, release).filter(|_| may_wait)
         {
             let bundle = survey.releases.iter().map(|it| &it.id).collect();
-            cluster.finalize((&release.id, facts), &kinds, &bundle, &mut |it| self.pause(it))?;
+            let own = (!keys.is_some_and(directs_uninstall)).then_some((&release.id, facts));
+            cluster.finalize(own, &kinds, &bundle, &mut |it| self.pause(it))?;
         }
         let left_behind = || {
             let (id, timeout) = (&release.id, release.timeout());
@@ -209,7 +221,14 @@ impl<'a> Worker<'a> {
             }
         };
         hook_logs(&output).for_each(|line| (self.tell)(News::Log(line.into())));
-        if status.success() {
+        if child.has_wanted_terminal() {
+            let error = format!(
+                "a program that helmfile ran for `{}` wants to prompt on the terminal",
+                self.release.key
+            );
+            let help = "log in or unlock the key first, and give hooks their input another way";
+            return Err(Diagnostic::error(error).help(help).into());
+        } else if status.success() {
             return Ok(());
         }
         self.show(look().unwrap_or_default());
@@ -288,7 +307,11 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Whether tierup began to install the release, and Helm never came to the end of that.
-fn has_unfinished_install(record: &Record) -> bool {
-    record.labels.as_ref().is_some_and(|labels| labels.is_installing) && record.deployed != Some(1)
+/// Whether its helmfile keys have a say in what an uninstall deletes: a `preuninstall` hook may
+/// need the objects or refuse, and `cascade: orphan` spares what they own.
+fn directs_uninstall(keys: &Map) -> bool {
+    let keys = Value::from(keys.clone());
+    let mut events = keys["hooks"].items().iter().flat_map(|hook| hook["events"].items());
+    keys["cascade"].as_str() == Some("orphan")
+        || events.any(|event| event.as_str() == Some("preuninstall"))
 }

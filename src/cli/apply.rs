@@ -229,7 +229,13 @@ fn describe(survey: &Survey, tasks: &[Task], goal: Goal) -> String {
             (&survey.releases[task.release], style(format!("{:9}", task.action.to_string())));
         let (action, why) = match (task.action, &release.reason) {
             (Action::Install, _) => (action.green(), String::new()),
-            (Action::Uninstall, _) if goal == Goal::Destroy => (action.red(), String::new()),
+            (Action::Uninstall, _) if goal == Goal::Destroy => {
+                let is_ours = release.record.as_ref().is_some_and(|it| it.labels.is_some());
+                (
+                    action.red(),
+                    if is_ours { String::new() } else { Reason::NeverApplied.to_string() },
+                )
+            }
             (_, Reason::AsApplied) => (action.yellow(), "--all".into()),
             (Action::Upgrade, reason) => (action.yellow(), reason.to_string()),
             (_, reason) => (action.red(), reason.to_string()),

@@ -44,29 +44,18 @@ impl OperatedKinds {
 }
 
 impl Cluster {
-    /// Waits until no release of `bundle` has such an object that is still being deleted. The
-    /// release's own, which Helm would delete at the same time as the operator, are deleted first.
+    /// Waits until no release of `bundle` has such an object that is still being deleted. Those
+    /// of `own`, which Helm would delete at the same time as the operator, are deleted first.
     pub fn finalize(
         &self,
-        (release, stored): (&HelmRelease, &Facts),
+        own: Option<(&HelmRelease, &Facts)>,
         kinds: &OperatedKinds,
         bundle: &HashSet<&HelmRelease>,
         pause: &mut Pause,
     ) -> Result<()> {
         let resources = self.resources_of(kinds)?;
-        // A pre-delete hook is the chart's own way to do this, and may need the objects.
-        let has_hook = stored
-            .objects
-            .iter()
-            .flat_map(|it| &it.hook)
-            .any(|it| it.runs_on(HookEvent::PreDelete));
-        let own = stored.manifest().filter(|it| !has_hook && !it.resource_policy.at_uninstall);
-        let own = own.filter(|object| resources.iter().any(|it| object.is(&it.group, &it.kind)));
-        for id in own.map(|object| object.id()) {
-            let live = self.get(id, &release.namespace)?;
-            if live.is_some_and(|it| it.metadata.finalizers.is_some_and(|it| !it.is_empty())) {
-                self.delete(id, &release.namespace)?;
-            }
+        if let Some((release, stored)) = own {
+            self.delete_own(release, stored, &resources)?;
         }
         loop {
             let lists = self.send_all(resources.iter().map(|resource| async {
@@ -83,6 +72,29 @@ impl Cluster {
                 reasons => pause(reasons)?,
             }
         }
+    }
+
+    fn delete_own(
+        &self,
+        release: &HelmRelease,
+        stored: &Facts,
+        resources: &[ApiResource],
+    ) -> Result<()> {
+        // A pre-delete hook is the chart's own way to do this, and may need the objects.
+        let has_hook = stored
+            .objects
+            .iter()
+            .flat_map(|it| &it.hook)
+            .any(|it| it.runs_on(HookEvent::PreDelete));
+        let own = stored.manifest().filter(|it| !has_hook && !it.resource_policy.at_uninstall);
+        let own = own.filter(|object| resources.iter().any(|it| object.is(&it.group, &it.kind)));
+        for id in own.map(|object| object.id()) {
+            let live = self.get(id, &release.namespace)?;
+            if live.is_some_and(|it| it.metadata.finalizers.is_some_and(|it| !it.is_empty())) {
+                self.delete(id, &release.namespace)?;
+            }
+        }
+        Ok(())
     }
 
     /// Those that a CRD defines, each in one version. An aggregated API has no finalizers to wait

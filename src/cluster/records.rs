@@ -139,6 +139,11 @@ impl Record {
         self.deployed.unwrap_or(self.revision)
     }
 
+    /// Of the objects that hold revisions, as kubectl takes it.
+    pub fn object_kind() -> Result<String> {
+        Ok(storage()?.kind.to_lowercase())
+    }
+
     /// The name of the object that holds a revision.
     pub fn object_name(release: &HelmRelease, revision: u32) -> String {
         format!("sh.helm.release.v1.{}.v{revision}", release.name)

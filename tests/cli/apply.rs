@@ -67,6 +67,17 @@ impl Platform {
         Run::of(&mut self.command(arguments))
     }
 
+    /// All that it prints comes on stdout.
+    fn on_terminal(&self, arguments: &str) -> Command {
+        let (mut terminal, line) =
+            (self.workspace_program("script"), format!("\"$TIERUP\" {arguments}"));
+        terminal.args(["--quiet", "--return", "--command", &line, "/dev/null"]);
+        terminal
+            .env("TIERUP", env!("CARGO_BIN_EXE_tierup"))
+            .env("TIERUP_CACHE", self.workspace.outside("cache"));
+        terminal
+    }
+
     fn spawn(&self, arguments: &str) -> Child {
         self.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }

@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 const POLL: Duration = Duration::from_millis(5);
 
@@ -16,6 +16,7 @@ const POLL: Duration = Duration::from_millis(5);
 pub struct Detached {
     child: Child,
     output: File,
+    has_wanted_terminal: bool,
 }
 
 impl Detached {
@@ -25,7 +26,7 @@ impl Detached {
         let mut child = command.process_group(0).spawn()?;
         // A child that stops reading says why through its status.
         let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input));
-        Ok(Self { child, output })
+        Ok(Self { child, output, has_wanted_terminal: false })
     }
 
     /// Its status and all that it printed, or `None` if it still runs after `limit`.
@@ -38,6 +39,7 @@ impl Detached {
                 self.output.read_to_end(&mut bytes)?;
                 return Ok(Some((status, String::from_utf8_lossy(&bytes).into_owned())));
             }
+            self.end_if_stopped_for_terminal();
             thread::sleep(POLL);
         }
         Ok(None)
@@ -45,7 +47,28 @@ impl Detached {
 
     /// Does to it and its children what Ctrl-C would.
     pub fn interrupt(&self) {
+        self.signal(Signal::INT);
+    }
+
+    /// Whether it was ended because it, or a child of its, tried to prompt on the terminal.
+    pub fn has_wanted_terminal(&self) -> bool {
+        self.has_wanted_terminal
+    }
+
+    /// The system stops a whole group that uses the terminal from the background, and for ever.
+    fn end_if_stopped_for_terminal(&mut self) {
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+        let stop = waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok().flatten();
+        let cause = stop.and_then(|it| Signal::from_named_raw(it.stopping_signal()?));
+        if matches!(cause, Some(Signal::TTIN | Signal::TTOU)) {
+            self.signal(if self.has_wanted_terminal { Signal::KILL } else { Signal::TERM });
+            self.signal(Signal::CONT);
+            self.has_wanted_terminal = true;
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
         // It fails only for a group that has ended.
-        let _ = kill_process_group(Pid::from_child(&self.child), Signal::INT);
+        let _ = kill_process_group(Pid::from_child(&self.child), signal);
     }
 }

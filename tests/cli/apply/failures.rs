@@ -1,10 +1,12 @@
 //! A failure stops only what depends on it, and the next apply goes on from there.
 
 use super::{Platform, on_both_helms};
+use crate::support::{Helm, Run};
 
 on_both_helms!(
     a_timeout_names_its_reason_and_stops_only_its_users,
     the_hooks_of_a_failed_install_still_run,
+    a_post_install_hook_that_succeeded_does_not_run_again,
     what_a_failed_upgrade_added_goes_with_the_edit
 );
 
@@ -79,4 +81,43 @@ fn what_a_failed_upgrade_added_goes_with_the_edit(platform: &Platform) {
     assert!(
         pod["containers"][0]["envFrom"].is_null() && !platform.has("configmap settings -n shop")
     );
+}
+
+fn a_post_install_hook_that_succeeded_does_not_run_again(platform: &Platform) {
+    let postsync = r#"helmfile.hooks = [{ events = ["postsync"], command = "false" }]"#;
+    platform.recipe(&format!(
+        r#"release db from part {{
+          values.objects = [{{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "seed", annotations."helm.sh/hook" = "post-install" }} }}]
+          {postsync}
+        }}"#
+    ));
+    platform.run("apply").exits(1);
+    platform.cluster.kubectl("delete configmap seed -n db").ok();
+    platform.helm("upgrade db common/part --namespace db --reuse-values").ok();
+    platform.edit(postsync, "").run("apply").ok();
+    assert!(!platform.has("configmap seed -n db"));
+}
+
+#[test]
+fn a_prompt_on_the_terminal_fails_its_release() {
+    let platform = Platform::new(Helm::V4);
+    let hook = r#"{ events = ["presync"], command = "sh", args = ["-c", "read word </dev/tty"] }"#;
+    platform.recipe(&format!("release db from part {{ helmfile.hooks = [{hook}] }}"));
+    Run::of(&mut platform.on_terminal("apply --yes"))
+        .exits(1)
+        .prints(&["wants to prompt on the terminal"]);
+}
+
+#[test]
+fn the_remedy_names_the_kind_that_holds_the_records() {
+    let platform = Platform::new(Helm::V4);
+    platform.recipe("release db from part {}");
+    let run = |arguments| Run::of(platform.command(arguments).env("HELM_DRIVER", "configmap"));
+    run("apply").ok();
+    run("status --exit-code").ok();
+    platform
+        .cluster
+        .kubectl("label configmap -n db -l owner=helm status=pending-install --overwrite")
+        .ok();
+    run("apply").exits(1).reports(&["kubectl delete configmap sh.helm.release.v1.db.v1"]);
 }

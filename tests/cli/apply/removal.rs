@@ -1,6 +1,7 @@
 //! `--prune`, `installed = false` and `destroy`.
 
 use super::{Platform, finish, on_both_helms, wait_until};
+use crate::support::Helm;
 
 on_both_helms!(
     prune_goes_last_unless_a_release_takes_its_objects,
@@ -78,4 +79,27 @@ fn an_operator_outlives_the_finalizers_of_its_objects(platform: &Platform) {
     }
     finish(destroy).ok().reports(&["operator  waits for Widget own: finalizer example.test/hold"]);
     assert_eq!(platform.revisions(), "");
+}
+
+#[test]
+fn nothing_is_deleted_ahead_of_a_preuninstall_hook() {
+    let platform = Platform::new(Helm::V4);
+    platform.recipe(
+        r#"release api from part { values.crds = widgets }
+        release operator from web {
+          values.objects = [
+            { apiVersion = "rbac.authorization.k8s.io/v1", kind = "ClusterRole", metadata.name = "operator"
+              rules = [{ apiGroups = ["example.test"], resources = ["widgets"], verbs = ["watch"] }] },
+            { apiVersion = "example.test/v1", kind = "Widget", metadata = { name = "own", finalizers = ["example.test/hold"] } },
+          ]
+          helmfile.hooks = [{ events = ["preuninstall"], command = "sh", args = ["-c", "echo the backup failed >&2; exit 1"] }]
+        }"#,
+    );
+    platform.run("apply").ok();
+    platform.run("destroy --yes --allow crd-deleted").exits(1).reports(&["the backup failed"]);
+    assert!(platform.cluster.get("widget own -n shop")["metadata"]["deletionTimestamp"].is_null());
+
+    platform.helm("install other common/part --namespace shop").ok();
+    platform.recipe("release other from web {}");
+    platform.run("destroy --dry-run").exits(3).prints(&["installed without tierup"]);
 }

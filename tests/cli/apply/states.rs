@@ -155,11 +155,7 @@ fn on_a_terminal_it_asks() {
     platform.recipe("release web {}");
     let answer = |text: &str| {
         platform.workspace.write("answer", text);
-        let mut terminal = platform.workspace_program("script");
-        terminal.args(["--quiet", "--return", "--command", "\"$TIERUP\" apply", "/dev/null"]);
-        terminal
-            .env("TIERUP", env!("CARGO_BIN_EXE_tierup"))
-            .env("TIERUP_CACHE", platform.workspace.outside("cache"));
+        let mut terminal = platform.on_terminal("apply");
         Run::of(terminal.stdin(std::fs::File::open(platform.workspace.path("answer")).unwrap()))
     };
     answer("\n").exits(1).prints(&[
