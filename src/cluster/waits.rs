@@ -9,12 +9,15 @@ use serde_json::Value;
 use tierup_lang::Result;
 
 use super::connection::Cluster;
+use super::objects::owner_of;
 use crate::deployment::HelmRelease;
 use crate::facts::{Certainty, Facts, Object, Resource};
 use crate::kube::ObjectId;
 
 /// More would cost requests, and tell little more.
 const MOST_REASONS: usize = 3;
+/// The field manager that fills in the rules of aggregated ClusterRoles.
+const AGGREGATOR: &str = "clusterrole-aggregation-controller";
 const MOUNTED_KINDS: [&str; 4] = ["Secret", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount"];
 
 /// Shows what is waited for, and sleeps a little. It fails once the wait is to end.
@@ -63,7 +66,7 @@ impl<'a> Watch<'a> {
         })
     }
 
-    /// Why its objects are not gone.
+    /// Why its objects are not gone. It deletes a ClusterRole that has come back by accident.
     pub fn undeleted(&mut self) -> Result<Vec<String>> {
         let (cluster, home) = (self.cluster, &*self.release.namespace);
         self.reasons(|object| {
@@ -72,7 +75,19 @@ impl<'a> Watch<'a> {
             };
             let reason = match object.hook {
                 Some(_) => cluster.obstacle(object, &live)?,
-                None => deletion_obstacle(&object.api.kind, &live.metadata),
+                None if object.resource_policy.at_uninstall => return Ok(Look::Done),
+                None if is_aggregation_leftover(&live.metadata) => {
+                    return cluster.delete(object.id(), home).map(|()| Look::Later);
+                }
+                None => deletion_obstacle(&object.api.kind, &live.metadata).or_else(|| {
+                    let is_back = owner_of(&live.metadata).is_none();
+                    is_back.then(|| {
+                        format!(
+                            "{} {}: something has created it again",
+                            object.api.kind, object.name
+                        )
+                    })
+                }),
             };
             Ok(reason.map_or(Look::Later, Look::Waits))
         })
@@ -98,6 +113,12 @@ impl<'a> Watch<'a> {
         }
         Ok(reasons)
     }
+}
+
+/// While Helm deletes an aggregated ClusterRole and its parts, Kubernetes may write the role's
+/// rules once more, which creates it anew. Helm would wait for it until its timeout.
+fn is_aggregation_leftover(metadata: &ObjectMeta) -> bool {
+    matches!(metadata.managed_fields.as_deref(), Some([only]) if only.manager.as_deref() == Some(AGGREGATOR))
 }
 
 /// What one look at an object gives.

@@ -103,3 +103,31 @@ fn nothing_is_deleted_ahead_of_a_preuninstall_hook() {
     platform.recipe("release other from web {}");
     platform.run("destroy --dry-run").exits(3).prints(&["installed without tierup"]);
 }
+
+#[test]
+fn an_object_that_comes_back_during_an_uninstall_is_deleted_or_named() {
+    let platform = Platform::new(Helm::V4);
+    platform.recipe(
+        r#"release queue from web { timeout = 90, values.objects = [
+          settings,
+          { apiVersion = "rbac.authorization.k8s.io/v1", kind = "ClusterRole", metadata.name = "queue-admin" },
+          { apiVersion = "batch/v1", kind = "Job", metadata = { name = "last", annotations."helm.sh/hook" = "pre-delete" }
+            spec.template.spec = { restartPolicy = "Never", containers = [{ name = "main", image = "job", envFrom = needs_db }] } },
+        ] }"#,
+    );
+    platform.run("apply").ok();
+    // The race cannot be timed, so its result is put in place while the hook holds Helm back.
+    let cluster = &platform.cluster;
+    cluster.kubectl("delete clusterrole/queue-admin configmap/settings -n shop").ok();
+    cluster.kubectl("create configmap settings -n shop").ok();
+    cluster
+        .send(
+            "apply --server-side --field-manager clusterrole-aggregation-controller",
+            "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: queue-admin}, rules: []}",
+        )
+        .ok();
+    let destroy = platform.spawn("destroy --yes");
+    wait_until("the role is gone", || !platform.has("clusterrole queue-admin"));
+    cluster.kubectl("create secret generic db -n shop").ok();
+    finish(destroy).ok().reports(&["ConfigMap settings: something has created it again"]);
+}
