@@ -107,7 +107,7 @@ impl Run<'_> {
                 }
                 match news.recv_timeout(POLL) {
                     Ok((task, News::Waiting(reasons))) => {
-                        board.update(task, &format!("waits for {}", reasons.join("; ")))
+                        board.update(task, &format!("waits for {reasons}"))
                     }
                     Ok((task, News::Log(line))) => board.line(key(task), &printable(&line)),
                     Ok((task, News::Ended(result))) => {

@@ -11,6 +11,7 @@ use tierup_lang::{Value, yaml};
 use super::helmfile::{Helmfile, of_release};
 use super::source::Selected;
 use crate::bundle::{Entry, references_path};
+use crate::text::leaves;
 
 const LIMIT: Duration = Duration::from_secs(120);
 
@@ -40,8 +41,24 @@ pub fn digest(
     Some(Key::new("secrets").with(entry.hash).with(yaml::write(&resolved)).finish())
 }
 
+/// Each text that they resolve to, but for the plain ones that share a list with a reference.
+pub fn texts(
+    target: &Selected,
+    entry: &Entry,
+    helmfile: &Helmfile,
+    context: Option<&str>,
+) -> Vec<String> {
+    let resolved = are_used(target, entry).then(|| resolve(target, entry, helmfile, context));
+    let written = target.file(&references_path(&entry.name)).ok().flatten();
+    let written = written.and_then(|it| yaml::read_documents(&String::from_utf8_lossy(&it)).ok());
+    let plain = leaves(&Value::list(written.unwrap_or_default()));
+    let mut texts = leaves(&resolved.flatten().unwrap_or_default());
+    texts.retain(|text| !plain.contains(text));
+    texts
+}
+
 /// The values that helmfile makes of them.
-pub fn resolve(
+fn resolve(
     target: &Selected,
     entry: &Entry,
     helmfile: &Helmfile,

@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tierup_base::process::Detached;
 use tierup_cache::Digest;
-use tierup_lang::{Diagnostic, Map, Result, Value};
+use tierup_lang::{Diagnostic, Error, Map, Result, Value};
 
 use super::guard::Findings;
 use super::helmfile::{Helmfile, complaint, hook_logs, of_release};
@@ -23,7 +23,6 @@ use crate::cluster::{Cluster, Labels, Record, Stamp, Status, Watch};
 use crate::diff::ReleaseSide;
 use crate::kube::HookEvent;
 use crate::secrets::{Given, Ledger};
-use crate::text::leaves;
 
 const POLL: Duration = Duration::from_millis(100);
 /// Between two looks at what a release waits for.
@@ -42,7 +41,7 @@ pub struct Shared<'a> {
 }
 
 pub enum News {
-    Waiting(Vec<String>),
+    Waiting(String),
     Log(String),
     Ended(Result<()>),
 }
@@ -58,6 +57,7 @@ pub struct Worker<'a> {
     reasons: Vec<String>,
     /// Of the present wait.
     start: Instant,
+    has_noted_secrets: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -72,6 +72,7 @@ impl<'a> Worker<'a> {
             tell,
             reasons: Vec::new(),
             start: Instant::now(),
+            has_noted_secrets: false,
         };
         tell(News::Ended(match (task.action, release.entry) {
             (Action::Refuse, _) => {
@@ -216,7 +217,7 @@ impl<'a> Worker<'a> {
                 child.interrupt();
             } else if last_look.elapsed() > LOOK {
                 // A look that fails is no reason to stop Helm.
-                self.show(look().unwrap_or_default());
+                self.show(look().unwrap_or_else(unseen));
                 last_look = Instant::now();
             }
         };
@@ -249,9 +250,20 @@ impl<'a> Worker<'a> {
     /// The last reasons stand until there are others, since `atomic` takes the objects away.
     fn show(&mut self, reasons: Vec<String>) {
         if !reasons.is_empty() && reasons != self.reasons {
-            self.reasons = reasons.clone();
-            (self.tell)(News::Waiting(reasons));
+            let text = self.masked(reasons.join("; "));
+            self.reasons = reasons;
+            (self.tell)(News::Waiting(text));
         }
+    }
+
+    /// The cluster's words may quote what a reference resolved to.
+    fn masked(&mut self, text: String) -> String {
+        let Shared { survey, ledger, .. } = self.shared;
+        if !self.release.entry.is_some_and(|entry| secrets::are_used(survey.target, entry)) {
+            return text;
+        }
+        self.note_secrets();
+        ledger.mask(&[Diagnostic::error(text)]).into_iter().map(|it| it.message).collect()
     }
 
     /// The error, if the present wait has run out of time or is interrupted.
@@ -271,16 +283,14 @@ impl<'a> Worker<'a> {
     }
 
     /// Has the release's values masked in errors, since Helm may quote any.
-    fn note_secrets(&self) {
+    fn note_secrets(&mut self) {
         let Shared { survey, helmfile, ledger, .. } = self.shared;
-        let Some(entry) = self.release.entry else { return };
+        let Some(entry) = self.release.entry.filter(|_| !self.has_noted_secrets) else { return };
+        self.has_noted_secrets = true;
         let side = ReleaseSide { snapshot: &survey.target.snapshot, entry, level: 0 };
-        let resolve =
-            || secrets::resolve(survey.target, entry, helmfile, self.cluster.context.as_deref());
         let resolved =
-            secrets::are_used(survey.target, entry).then(resolve).flatten().unwrap_or_default();
-        let resolved =
-            leaves(&resolved).into_iter().map(|text| Value::map([("password", text.into())]));
+            secrets::texts(survey.target, entry, helmfile, self.cluster.context.as_deref());
+        let resolved = resolved.into_iter().map(|text| Value::map([("password", text.into())]));
         let given = [
             ("values", side.values().unwrap_or_default()),
             ("helmfile", entry.inputs.helmfile.written.clone().into()),
@@ -314,4 +324,9 @@ fn directs_uninstall(keys: &Map) -> bool {
     let mut events = keys["hooks"].items().iter().flat_map(|hook| hook["events"].items());
     keys["cascade"].as_str() == Some("orphan")
         || events.any(|event| event.as_str() == Some("preuninstall"))
+}
+
+/// In place of the reasons that a failed look would have given.
+fn unseen(error: Error) -> Vec<String> {
+    Vec::from_iter(error.0.iter().map(|it| format!("something unknown ({})", it.message)))
 }

@@ -1,6 +1,6 @@
 //! A failure stops only what depends on it, and the next apply goes on from there.
 
-use super::{Platform, on_both_helms};
+use super::{Platform, finish, on_both_helms, wait_until};
 use crate::support::{Helm, Run};
 
 on_both_helms!(
@@ -120,4 +120,14 @@ fn the_remedy_names_the_kind_that_holds_the_records() {
         .kubectl("label configmap -n db -l owner=helm status=pending-install --overwrite")
         .ok();
     run("apply").exits(1).reports(&["kubectl delete configmap sh.helm.release.v1.db.v1"]);
+}
+
+#[test]
+fn a_cluster_that_goes_away_is_named_as_the_reason() {
+    let platform = Platform::new(Helm::V4);
+    platform.recipe("release web { values.container.envFrom = needs_db, timeout = 8 }");
+    let apply = platform.spawn("apply");
+    wait_until("Helm waits", || platform.has("deployment web -n shop"));
+    drop(platform.cluster);
+    finish(apply).exits(1).reports(&["waits for something unknown (cannot reach context `test`"]);
 }

@@ -103,7 +103,12 @@ fn a_release_with_a_secret_is_current_while_that_is_the_same(platform: &Platform
 
     // The API server quotes a name that it refuses.
     platform.edit(r#"metadata.name = "db""#, r#"metadata.name = "ref+file://../key""#);
-    platform.run("apply").exits(1).reports(&["Invalid value"]).never_says("Pa55word");
+    platform.run("apply").exits(1).reports(&["Invalid value", "Secret"]).never_says("Pa55word");
+
+    platform.workspace.write("key", "third-pa55word");
+    let mount = r#"[{ secretRef.name = "ref+file://../key" }]"#;
+    platform.recipe(&format!("release web {{ values.container.envFrom = {mount}, timeout = 4 }}"));
+    platform.run("apply").exits(1).reports(&["waits for pod web: Secret"]).never_says("pa55word");
 }
 
 #[test]
