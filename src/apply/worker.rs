@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tierup_base::process::Detached;
 use tierup_cache::Digest;
-use tierup_lang::{Diagnostic, Result, Value};
+use tierup_lang::{Diagnostic, Error, Map, Result, Value};
 
 use super::guard::Findings;
 use super::helmfile::{Helmfile, complaint, hook_logs, of_release};
@@ -21,8 +21,8 @@ use super::task::{Action, Task};
 use crate::bundle::Entry;
 use crate::cluster::{Cluster, Labels, Record, Stamp, Status, Watch};
 use crate::diff::ReleaseSide;
+use crate::kube::HookEvent;
 use crate::secrets::{Given, Ledger};
-use crate::text::leaves;
 
 const POLL: Duration = Duration::from_millis(100);
 /// Between two looks at what a release waits for.
@@ -41,7 +41,7 @@ pub struct Shared<'a> {
 }
 
 pub enum News {
-    Waiting(Vec<String>),
+    Waiting(String),
     Log(String),
     Ended(Result<()>),
 }
@@ -57,6 +57,7 @@ pub struct Worker<'a> {
     reasons: Vec<String>,
     /// Of the present wait.
     start: Instant,
+    has_noted_secrets: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -71,6 +72,7 @@ impl<'a> Worker<'a> {
             tell,
             reasons: Vec::new(),
             start: Instant::now(),
+            has_noted_secrets: false,
         };
         tell(News::Ended(match (task.action, release.entry) {
             (Action::Refuse, _) => {
@@ -98,7 +100,7 @@ impl<'a> Worker<'a> {
             || secrets::digest(survey.target, entry, helmfile, cluster.context.as_deref());
         let secrets =
             release.secrets.or_else(|| secrets::are_used(survey.target, entry).then(resolve)?);
-        let owes_hooks = before.is_some_and(has_unfinished_install);
+        let owes_hooks = before.map_or(Ok(false), |record| self.owes_hooks(record))?;
         let labels = Labels {
             owner: release.owner.clone(),
             inputs: entry.hash.short(),
@@ -136,6 +138,16 @@ impl<'a> Worker<'a> {
         cluster.mark(&release.id, record.revision, &labels, Some(&self.stamp(entry, secrets)))
     }
 
+    /// Whether tierup began to install the release, and Helm never came to the end of its
+    /// post-install hooks. The label alone also outlives an install that only lacks its stamp.
+    fn owes_hooks(&self, record: &Record) -> Result<bool> {
+        if !record.labels.as_ref().is_some_and(|labels| labels.is_installing) {
+            return Ok(false);
+        }
+        let install = self.cluster.stored_revision(&self.release.id, 1)?;
+        Ok(install.is_none_or(|it| it.has_unfinished(HookEvent::PostInstall)))
+    }
+
     /// Returns the record that the sync then starts from.
     fn recover(&self) -> Result<Option<Record>> {
         let (Shared { findings, helmfile, .. }, release, cluster) =
@@ -163,7 +175,8 @@ impl<'a> Worker<'a> {
         if let Some((facts, kinds)) = findings.operator(self.position, release).filter(|_| may_wait)
         {
             let bundle = survey.releases.iter().map(|it| &it.id).collect();
-            cluster.finalize((&release.id, facts), &kinds, &bundle, &mut |it| self.pause(it))?;
+            let own = (!keys.is_some_and(directs_uninstall)).then_some((&release.id, facts));
+            cluster.finalize(own, &kinds, &bundle, &mut |it| self.pause(it))?;
         }
         let left_behind = || {
             let (id, timeout) = (&release.id, release.timeout());
@@ -204,12 +217,19 @@ impl<'a> Worker<'a> {
                 child.interrupt();
             } else if last_look.elapsed() > LOOK {
                 // A look that fails is no reason to stop Helm.
-                self.show(look().unwrap_or_default());
+                self.show(look().unwrap_or_else(unseen));
                 last_look = Instant::now();
             }
         };
         hook_logs(&output).for_each(|line| (self.tell)(News::Log(line.into())));
-        if status.success() {
+        if child.has_wanted_terminal() {
+            let error = format!(
+                "a program that helmfile ran for `{}` wants to prompt on the terminal",
+                self.release.key
+            );
+            let help = "log in or unlock the key first, and give hooks their input another way";
+            return Err(Diagnostic::error(error).help(help).into());
+        } else if status.success() {
             return Ok(());
         }
         self.show(look().unwrap_or_default());
@@ -230,9 +250,20 @@ impl<'a> Worker<'a> {
     /// The last reasons stand until there are others, since `atomic` takes the objects away.
     fn show(&mut self, reasons: Vec<String>) {
         if !reasons.is_empty() && reasons != self.reasons {
-            self.reasons = reasons.clone();
-            (self.tell)(News::Waiting(reasons));
+            let text = self.masked(reasons.join("; "));
+            self.reasons = reasons;
+            (self.tell)(News::Waiting(text));
         }
+    }
+
+    /// The cluster's words may quote what a reference resolved to.
+    fn masked(&mut self, text: String) -> String {
+        let Shared { survey, ledger, .. } = self.shared;
+        if !self.release.entry.is_some_and(|entry| secrets::are_used(survey.target, entry)) {
+            return text;
+        }
+        self.note_secrets();
+        ledger.mask(&[Diagnostic::error(text)]).into_iter().map(|it| it.message).collect()
     }
 
     /// The error, if the present wait has run out of time or is interrupted.
@@ -252,16 +283,14 @@ impl<'a> Worker<'a> {
     }
 
     /// Has the release's values masked in errors, since Helm may quote any.
-    fn note_secrets(&self) {
+    fn note_secrets(&mut self) {
         let Shared { survey, helmfile, ledger, .. } = self.shared;
-        let Some(entry) = self.release.entry else { return };
+        let Some(entry) = self.release.entry.filter(|_| !self.has_noted_secrets) else { return };
+        self.has_noted_secrets = true;
         let side = ReleaseSide { snapshot: &survey.target.snapshot, entry, level: 0 };
-        let resolve =
-            || secrets::resolve(survey.target, entry, helmfile, self.cluster.context.as_deref());
         let resolved =
-            secrets::are_used(survey.target, entry).then(resolve).flatten().unwrap_or_default();
-        let resolved =
-            leaves(&resolved).into_iter().map(|text| Value::map([("password", text.into())]));
+            secrets::texts(survey.target, entry, helmfile, self.cluster.context.as_deref());
+        let resolved = resolved.into_iter().map(|text| Value::map([("password", text.into())]));
         let given = [
             ("values", side.values().unwrap_or_default()),
             ("helmfile", entry.inputs.helmfile.written.clone().into()),
@@ -288,7 +317,16 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Whether tierup began to install the release, and Helm never came to the end of that.
-fn has_unfinished_install(record: &Record) -> bool {
-    record.labels.as_ref().is_some_and(|labels| labels.is_installing) && record.deployed != Some(1)
+/// Whether its helmfile keys have a say in what an uninstall deletes: a `preuninstall` hook may
+/// need the objects or refuse, and `cascade: orphan` spares what they own.
+fn directs_uninstall(keys: &Map) -> bool {
+    let keys = Value::from(keys.clone());
+    let mut events = keys["hooks"].items().iter().flat_map(|hook| hook["events"].items());
+    keys["cascade"].as_str() == Some("orphan")
+        || events.any(|event| event.as_str() == Some("preuninstall"))
+}
+
+/// In place of the reasons that a failed look would have given.
+fn unseen(error: Error) -> Vec<String> {
+    Vec::from_iter(error.0.iter().map(|it| format!("something unknown ({})", it.message)))
 }
