@@ -72,7 +72,7 @@ pub fn read(
         let (history, record) =
             (histories.entry(task.release).or_default(), &releases[task.release].record);
         if record.as_ref().is_some_and(|it| (it.revision, it.status) == (1, Status::Failed))
-            && history.baseline.take_if(|it| it.has_unfinished(HookEvent::PreInstall)).is_some()
+            && history.baseline.take_if(|it| it.stopped_before_install()).is_some()
         {
             history.recovery = Some(Recovery::Forget);
         }

@@ -146,10 +146,7 @@ impl Selected {
 
     /// `None` for a bundle that was built before.
     pub fn compiled(&self) -> Option<&Bundle> {
-        match &self.snapshot {
-            Snapshot::Compiled(bundle) => Some(bundle),
-            Snapshot::Built { .. } => None,
-        }
+        self.snapshot.compiled()
     }
 
     /// Keeps builds out of the bundle on disk, and sees that it is still the one that was checked.

@@ -22,8 +22,8 @@ const MOST_BYTES: u64 = 512 << 20;
 pub struct StoredRelease {
     pub documents: Vec<Document>,
     pub facts: Facts,
-    /// The events of the hooks that have not succeeded.
-    unfinished: Vec<String>,
+    /// For each hook that has not succeeded, its events.
+    unfinished: Vec<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -100,12 +100,19 @@ impl StoredRelease {
         }
         let documents = split_documents(&manifest);
         let unfinished = hooks.into_iter().filter(|hook| hook.last_run.phase != "Succeeded");
-        let unfinished = unfinished.flat_map(|hook| hook.events).collect();
+        let unfinished = unfinished.map(|hook| hook.events).collect();
         Some(Self { facts: Facts::read(&documents).ok()?, documents, unfinished })
     }
 
     /// Whether a hook of this event failed, or never ran.
     pub fn has_unfinished(&self, event: HookEvent) -> bool {
-        self.unfinished.contains(&event.to_string())
+        self.unfinished.iter().any(|events| events.contains(&event.to_string()))
+    }
+
+    /// Whether an install surely stopped in a pre-install hook. One that runs after the install too
+    /// may have failed then.
+    pub fn stopped_before_install(&self) -> bool {
+        let [pre, post] = [HookEvent::PreInstall, HookEvent::PostInstall].map(|it| it.to_string());
+        self.unfinished.iter().any(|events| events.contains(&pre) && !events.contains(&post))
     }
 }

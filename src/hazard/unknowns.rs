@@ -40,6 +40,8 @@ fn of_release(change: &Change, release: &Release) -> Option<Hazard> {
     let doubts = || release.before.iter().chain([after]).filter_map(|it| it.entry?.doubt);
     let look = "run `helmfile diff` against the cluster before you apply";
     let (message, advice) = match operation {
+        // On a cluster, Helm itself refuses to install over what is there.
+        Operation::Install if change.observations.is_some() => return None,
         _ if is_incomplete(&release.before) || is_incomplete(&release.after) => (
             "its chart is unread, or could not be rendered as it was, so what Helm deletes or refuses is unknown",
             look.into(),
