@@ -13,6 +13,7 @@ pub struct Action<'a> {
     pub tokens: Vec<Token<'a>>,
 }
 
+#[derive(Clone)]
 pub struct Token<'a> {
     pub kind: Kind,
     pub range: Range<usize>,
