@@ -23,6 +23,7 @@ pub mod patch;
 mod plan;
 pub mod progress;
 mod project;
+mod reads;
 mod secrets;
 mod template;
 mod text;
