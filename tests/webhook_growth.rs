@@ -14,7 +14,8 @@ fn three_hundred_releases_with_webhooks_install_in_the_order_of_their_names() {
             "apiVersion: admissionregistration.k8s.io/v1\n\
              kind: ValidatingWebhookConfiguration\n\
              metadata: {{name: {name}}}\n\
-             webhooks: [{{rules: [{{apiGroups: ['*'], operations: [CREATE], resources: ['*']}}]}}]\n"
+             webhooks: [{{name: a.b.test, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {{url: 'https://a.test'}},\
+             rules: [{{apiGroups: ['*'], apiVersions: ['*'], operations: [CREATE], resources: ['*']}}]}}]\n"
         );
         fs_err::write(folder.path().join(format!("{name}.yaml")), webhook).unwrap();
         recipe += &format!("release {name} {{ manifests = [\"{name}.yaml\"] }}\n");

@@ -1,5 +1,6 @@
 //! The codes of a build's checks, which a release may switch off.
 
+use std::fmt;
 use std::str::FromStr;
 
 use strum::VariantNames;
@@ -54,5 +55,12 @@ impl FromStr for Ignored {
             ),
         };
         Ok(Self { code: name.parse().map_err(unknown)?, place })
+    }
+}
+
+impl fmt::Display for Ignored {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.code)?;
+        self.place.iter().try_for_each(|place| write!(f, ":{place}"))
     }
 }

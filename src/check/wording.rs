@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tierup_lang::yaml::{self, Places};
-use tierup_lang::{Diagnostic, Release, SourceFile, Span, Value, syntax};
+use tierup_lang::{Diagnostic, Ignored, Release, SourceFile, Span, Value, syntax};
 
 use super::finding::{Cause, Finding, Subject, values_path};
 use super::judge::{Effect, Helm, Verdict};
@@ -128,8 +128,8 @@ fn word(
     };
     let mut diagnostic = Diagnostic::error(format!("{code}: {message}"));
     diagnostic.is_warning = !matches!(effect, Effect::Fails(_));
-    // The line of a Secret's field, or of a key that nothing shows to be harmless, may hold a credential.
-    let is_secret = finding.object().is_some_and(|it| it.api.kind.contains("Secret"));
+    // Such a line may hold a credential that no mask knows, as under a misspelt `password`.
+    let is_secret = finding.object().is_none_or(|it| it.api.kind.contains("Secret"));
     diagnostic = match &span {
         Some(span) if is_secret => diagnostic.note(format!("it comes from {span}")),
         Some(span) => diagnostic.at(span),
@@ -154,7 +154,7 @@ fn word(
     diagnostic.help.extend(remedy(finding, span.is_some()));
     let place =
         finding.path().or(finding.object().map(|it| format!("{}/{}", it.api.kind, it.name)));
-    let item = place.map_or(code.to_string(), |place| format!("{code}:{place}"));
+    let item = Ignored { code, place }.to_string();
     diagnostic.help(format!(
         "to accept it, give `{key}` `ignore = [{}]`",
         syntax::inline(&item.as_str().into())

@@ -75,6 +75,7 @@ fn release_fields(release: &Release) -> Value {
         ("not_after", names(&release.not_after)),
         ("roles", data(&release.roles)),
         ("makes", data(&release.makes)),
+        ("ignore", Value::list(release.ignore.iter().map(ToString::to_string))),
         ("provides", data(&release.provides)),
         ("patches", Value::list(patches)),
         ("crds", if release.crds == CrdMode::Managed { "managed" } else { "chart" }.into()),

@@ -204,10 +204,11 @@ fn control_characters_in_a_name_reach_no_terminal() {
     let pod = format!("spec: {{priorityClassName: {NAME}, containers: [{{image: {NAME}}}]}}");
     let class = object("scheduling.k8s.io/v1", "PriorityClass", NAME, "");
     let workspace = Workspace::new();
-    workspace
-        .write("a.yaml", class)
-        .write("b.yaml", object("v1", "Pod", "p", &pod))
-        .recipe("release a { manifests = [\"a.yaml\"] }\nrelease b { manifests = [\"b.yaml\"] }\n");
+    workspace.write("a.yaml", class).write("b.yaml", object("v1", "Pod", "p", &pod)).recipe(
+        r#"component lax { ignore = ["invalid-name", "invalid-value", "missing-field"] }
+            release a from lax { manifests = ["a.yaml"] }
+            release b from lax { manifests = ["b.yaml"] }"#,
+    );
     let check = |text: &str| {
         let unstyled =
             regex_lite::Regex::new("\x1b\\[([01239]\\d?)m").unwrap().replace_all(text, "");

@@ -115,6 +115,11 @@ error: invalid-value: Widget `web` of release `web`: `spec.mode` must be one of 
   |
   = note: web/templates/all.yaml gets it from `values.mode`
   = help: to accept it, give `web` `ignore = ["invalid-value:spec.mode"]`
+warning: unread-value: the chart of release `web` never reads `values.cuont`
+ |
+ = note: it comes from recipe.tier:10
+ = help: did you mean `values.count`?
+ = help: to accept it, give `web` `ignore = ["unread-value:values.cuont"]`
 
 "#]]);
     assert_eq!(workspace.helm_calls(), [""; 0]);

@@ -64,15 +64,20 @@ targets:
     releases:
       keda:
         after: []
+        before: []
         chart: keda
         crds: chart
         helmfile: {}
+        ignore: []
+        makes: []
         name: keda
         namespace: keda
         needs: []
+        not_after: []
         patches: []
         provides: []
         repo: https://kedacore.github.io/charts
+        roles: []
         self_ref_crds: false
         timeout: 600
         values:

@@ -98,6 +98,10 @@ main -> platform/recipe.tier: 1 release changed; no hazards
 rendered app
 rendered app
 rendered app
+warning: on the new side (platform/recipe.tier): unread-value: the chart of release `app` never reads `values.spare`
+ |
+ = note: it comes from platform/../values.yaml:2
+ = help: to accept it, give `app` `ignore = ["unread-value:values.spare"]`
 
 "#]],
     );

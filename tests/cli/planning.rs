@@ -7,17 +7,23 @@ mod upgrades;
 use snapbox::str;
 
 use crate::support::Workspace;
-use crate::support::yaml::{config_map, crd, custom, deployment, guarded, hook, object, webhook};
+use crate::support::yaml::{
+    claim, config_map, crd, custom, deployment, guarded, hook, object, webhook,
+};
 
 const A: &str = "templates/a.yaml";
 
 #[test]
 fn the_plan_gives_each_edge_its_reason() {
     let workspace = Workspace::new();
-    let claim = object("v1", "PersistentVolumeClaim", "data", "spec: {storageClassName: fast}");
+    let claim = claim("data", "storageClassName: fast");
     workspace
         .release("widgets", "", &[(A, &crd("Widget"))])
-        .release("disks", "", &[(A, &object("storage.k8s.io/v1", "StorageClass", "fast", ""))])
+        .release(
+            "disks",
+            "",
+            &[(A, &object("storage.k8s.io/v1", "StorageClass", "fast", "provisioner: disk.test"))],
+        )
         .release("app", "after = [\"widgets\"]", &[(A, &(custom("Widget", "w") + &claim))]);
     let plan = workspace.run("plan --json").ok().json();
     let needs = &plan["targets"]["default"]["levels"][1]["releases"][0]["needs"];
@@ -87,6 +93,7 @@ app is in level-1
   after widgets (level-0): uses Widget (widget.test); declared in after
 It waits for
   StorageClass fast, from disks (for PersistentVolumeClaim data)
+  storage driver disk.test, from nothing in the bundle (for PersistentVolumeClaim data)
 
 "#]],
         "",

@@ -67,7 +67,7 @@ plan
 ~ level-1.yaml
 
 hello  changed
-~ values.message: "Stored" -> "Hello, platform"  (recipe.tier:7)
+~ values.message: "Stored" -> "Hello, platform"  (recipe.tier:11)
 ~ Greeting hello
 ~   spec.message: "Stored" -> "Hello, platform"
 

@@ -102,7 +102,7 @@ error: cannot render release `db`: helm failed (exit status: 1)
 #[test]
 fn a_hazard_names_a_database_whose_name_feeds_a_secret() {
     let template = secret("stringData: {database: {{ .Values.db }}}")
-        + &object("v1", "PersistentVolumeClaim", "{{ .Values.db }}", "");
+        + &crate::support::yaml::claim("{{ .Values.db }}", "");
     let both = r#"values.db = "orders-eu-01", values.next = "orders-eu-01""#;
     let template = template.replace("{database:", "{next: {{ .Values.next }}, database:");
     let workspace = built(&template, both);

@@ -130,8 +130,12 @@ fn a_name_made_from_a_crd_is_the_true_one_in_diff_and_patches() {
         ("crds/w.yaml", "omit $ \"Capabilities\" | toYaml"),
     ] {
         let workspace = Workspace::new();
-        let job =
-            object("batch/v1", "Job", &format!("job-{{{{ {access} | sha256sum | trunc 8 }}}}"), "");
+        let job = object(
+            "batch/v1",
+            "Job",
+            &format!("job-{{{{ {access} | sha256sum | trunc 8 }}}}"),
+            "spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}",
+        );
         workspace.release(
             "app",
             "wait = true",

@@ -83,3 +83,11 @@ pub fn webhook(name: &str, group: &str, resource: &str, rest: &str) -> String {
     );
     object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", name, &webhooks)
 }
+
+/// `rest` holds further fields of its spec.
+pub fn claim(name: &str, rest: &str) -> String {
+    let spec = format!(
+        "spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {rest}}}"
+    );
+    object("v1", "PersistentVolumeClaim", name, &spec)
+}
