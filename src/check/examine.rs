@@ -13,7 +13,7 @@ use super::{blame, size};
 use crate::deployment::DeployedRelease;
 use crate::facts::read_labels;
 use crate::inspect::{Rendering, cache_key};
-use crate::kube::{HookEvent, ObjectId, Origin};
+use crate::kube::{Hook, HookEvent, ObjectId, Origin};
 use crate::reads::ValueReads;
 use crate::schema::{Fault, Problem, check_object};
 
@@ -53,22 +53,10 @@ impl<'a> Examiner<'a> {
         let apis = BTreeSet::from_iter(release.facts.objects.iter().map(|object| &object.api));
         apis.into_iter().flat_map(|api| definitions.of_kind(api)).for_each(|it| key.add(it.digest));
         let examine = || {
-            let objects = contents::objects(release, |_| true)?;
-            let mut findings = Vec::new();
-            for object in
-                objects.iter().filter(|it| !it.hook.as_ref().is_some_and(|hook| hook.is_test()))
-            {
-                for fault in self.faults(&object.value, definitions, kubernetes)? {
-                    let cause =
-                        cause(&fault, &object.value, declared, release.rendering.as_deref())?;
-                    findings.push(Finding::Field { object: subject(object), fault, cause });
-                }
-            }
-            findings.extend(repeated(&objects, &declared.namespace));
+            let mut findings = self.of_objects(release, declared, definitions, kubernetes)?;
             findings.extend(size::check(release)?);
-            if let Some(rendering) =
-                release.rendering.as_ref().filter(|_| declared.values.entries().next().is_some())
-            {
+            let has_values = declared.values.entries().next().is_some();
+            if let Some(rendering) = release.rendering.as_ref().filter(|_| has_values) {
                 findings.extend(
                     self.reads(rendering)?
                         .unread(&declared.values)
@@ -80,6 +68,24 @@ impl<'a> Examiner<'a> {
         };
         let key = key.finish();
         self.findings.get_or(key, || self.cache.remember(&key, examine))
+    }
+
+    fn of_objects(
+        &self,
+        release: &DeployedRelease,
+        declared: &Release,
+        definitions: &Definitions,
+        kubernetes: KubeVersion,
+    ) -> Result<Vec<Finding>> {
+        let (objects, mut findings) = (contents::objects(release, |_| true)?, Vec::new());
+        for object in objects.iter().filter(|it| !it.hook.as_ref().is_some_and(Hook::is_test)) {
+            for fault in self.faults(&object.value, definitions, kubernetes)? {
+                let cause = cause(&fault, &object.value, declared, release.rendering.as_deref())?;
+                findings.push(Finding::Field { object: subject(object), fault, cause });
+            }
+        }
+        findings.extend(repeated(&objects, &declared.namespace));
+        Ok(findings)
     }
 
     /// Where copies of a CRD differ, those under every copy, since any may be the one installed.
@@ -147,7 +153,7 @@ fn api_of(object: &Value) -> Api {
 
 fn subject(Rendered { value, source, hook, .. }: &Rendered) -> Subject {
     let ObjectId { name, namespace, .. } = ObjectId::of(value);
-    let runs_at_install = |hook: &crate::kube::Hook| {
+    let runs_at_install = |hook: &Hook| {
         [HookEvent::PreInstall, HookEvent::PostInstall].into_iter().any(|it| hook.runs_on(it))
     };
     Subject {

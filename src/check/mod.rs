@@ -48,7 +48,8 @@ pub fn check(
                 if let ChartSource::Manifests(files) = &*declared.chart { &files[..] } else { &[] };
             Ok(wording::diagnostics(&Vec::from_iter(verdicts), declared, files))
         };
-        Ok(Error::gather(releases.par_iter().map(of_release).collect::<Vec<_>>())?.concat())
+        Ok(Error::gather(releases.par_iter().with_max_len(1).map(of_release).collect::<Vec<_>>())?
+            .concat())
     };
     Error::gather(bundles.par_iter().map(of_bundle).collect::<Vec<_>>())
 }

@@ -4,25 +4,33 @@
 //! compressed, and goes in base64 into a Secret.
 
 use std::io::Write;
+use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
-use tierup_lang::Result;
+use tierup_lang::{Error, Result};
 use tierup_registry::{Chart, FILE_BYTES};
 
 use super::finding::Finding;
 use crate::deployment::DeployedRelease;
 use crate::derive::verbatim_files;
-use crate::helm::SCHEMA_STUB;
-use crate::kube::Origin;
+use crate::helm::{Cut, SCHEMA_STUB};
+use crate::kube::{Document, Origin};
 
 pub const RECORD_BYTES: usize = 1 << 20;
 /// How far this estimate may be from Helm's own count, in hundredths.
 pub const TOLERANCE: usize = 3;
 const SAMPLES: usize = 12;
-const SAMPLE_BYTES: usize = 24 << 10;
+const SAMPLE_BYTES: usize = 12 << 10;
+
+/// A part of the record.
+#[derive(Clone, Copy)]
+enum Piece<'a> {
+    File(&'a [u8]),
+    Text(&'a [u8]),
+}
 
 pub fn check(release: &DeployedRelease) -> Result<Option<Finding>> {
     let Some(chart) = release.chart.as_ref().map(|chart| chart.load()).transpose()? else {
@@ -31,25 +39,32 @@ pub fn check(release: &DeployedRelease) -> Result<Option<Finding>> {
     if let Some((path, _)) = chart.files.iter().find(|(_, bytes)| bytes.len() as u64 > FILE_BYTES) {
         return Ok(Some(Finding::FileSize(path.clone())));
     }
-    let record = record(release, &chart)?;
+    let render = release
+        .rendering
+        .as_ref()
+        .map(|it| Ok::<_, Error>((it.documents()?, it.cut()?)))
+        .transpose()?;
+    let mut record = of_chart(&chart);
+    record.push(Piece::Text(release.invocation.values.as_bytes()));
+    match &render {
+        Some((documents, cut)) => record.extend(of_manifest(documents, cut)),
+        None => record.extend(verbatim_files(&chart).map(Piece::Text)),
+    }
+
     let encoded = |bytes: usize| bytes * 4 / 3;
-    // Compressing megabytes would cost more than the render did. Samples compress worse than the whole.
-    if encoded(record.len()) < RECORD_BYTES * 9 / 10
-        || encoded(sampled(&record)) < RECORD_BYTES * 9 / 10
+    let total = record.iter().map(|piece| piece.bytes().len()).sum();
+    // Compressing megabytes would cost more than the render did.
+    if encoded(total) < RECORD_BYTES * 9 / 10
+        || encoded(sampled(&record, total)) < RECORD_BYTES * 9 / 10
     {
         return Ok(None);
     }
-    let bytes = encoded(compressed(&record, Compression::best()));
-    let largest = || {
-        stored_files(&chart)
-            .max_by_key(|(_, bytes)| compressed(bytes, Compression::fast()))
-            .map(|it| it.0.clone())
-    };
+    let bytes = encoded(compressed(&text(record.iter().copied()), Compression::default()));
+    let weight = |(_, bytes): &(&String, &[u8])| compressed(bytes, Compression::fast());
+    let largest =
+        || render.and_then(|_| stored_files(&chart).max_by_key(weight)).map(|it| it.0.clone());
     let is_near = bytes * 100 > RECORD_BYTES * (100 - TOLERANCE);
-    Ok(is_near.then(|| Finding::ReleaseSize {
-        bytes,
-        largest: release.rendering.as_ref().and_then(|_| largest()),
-    }))
+    Ok(is_near.then(|| Finding::ReleaseSize { bytes, largest: largest() }))
 }
 
 /// Helm stores none of a subchart's.
@@ -61,45 +76,78 @@ fn stored_files(chart: &Chart) -> impl Iterator<Item = (&String, &[u8])> {
         .map(|(path, bytes)| (path, &**bytes))
 }
 
-/// Text that compresses as the record does.
-fn record(release: &DeployedRelease, chart: &Chart) -> Result<Vec<u8>> {
-    let mut record = Vec::new();
-    let add_text = |record: &mut Vec<u8>, text: &[u8]| {
-        _ = serde_json::to_writer(record, &String::from_utf8_lossy(text))
-    };
+/// Its values are stored parsed, and so without comments.
+fn of_chart(chart: &Chart) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
     for (path, bytes) in stored_files(chart) {
-        record.extend(path.as_bytes());
+        pieces.push(Piece::Text(path.as_bytes()));
         if path == "values.yaml" {
             let lines = bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-            lines.filter(|line| !line.starts_with(b"#")).for_each(|line| record.extend(line));
+            pieces.extend(lines.filter(|line| !line.starts_with(b"#")).map(Piece::Text));
         } else {
-            record.extend(BASE64_STANDARD.encode(bytes).as_bytes());
+            pieces.push(Piece::File(bytes));
         }
     }
-    add_text(&mut record, release.invocation.values.as_bytes());
-    let Some(rendering) = &release.rendering else {
-        verbatim_files(chart).for_each(|text| add_text(&mut record, text));
-        return Ok(record);
-    };
-    let cut = rendering.cut()?;
-    for document in rendering.documents()?.iter().filter(|it| it.origin == Origin::Template) {
-        add_text(&mut record, document.source.as_bytes());
-        add_text(&mut record, document.text.as_bytes());
-        let stubs =
-            document.text.split(SCHEMA_STUB).skip(1).filter_map(|rest| {
-                rest.split([' ', '[', ']', '-', '\n']).find(|it| !it.is_empty())
-            });
-        stubs.filter_map(|stub| cut.block(stub)).for_each(|block| add_text(&mut record, block));
-    }
-    Ok(record)
+    pieces
 }
 
-fn sampled(record: &[u8]) -> usize {
-    let share = |part: &[u8]| {
-        let sample = &part[..part.len().min(SAMPLE_BYTES)];
-        compressed(sample, Compression::new(2)) * part.len() / sample.len()
+fn of_manifest<'a>(documents: &'a [Document], cut: &'a Cut) -> impl Iterator<Item = Piece<'a>> {
+    let texts = |document: &'a Document| {
+        let after_stubs = document.text.split(SCHEMA_STUB).skip(1);
+        let words = after_stubs
+            .filter_map(|rest| rest.split([' ', '[', ']', '-', '\n']).find(|it| !it.is_empty()));
+        [document.source.as_bytes(), document.text.as_bytes()]
+            .into_iter()
+            .chain(words.filter_map(|word| cut.block(word)))
     };
-    record.chunks(record.len().div_ceil(SAMPLES)).map(share).sum()
+    documents.iter().filter(|it| it.origin == Origin::Template).flat_map(texts).map(Piece::Text)
+}
+
+/// The compressed size of the whole, from evenly spaced samples.
+fn sampled(record: &[Piece], total: usize) -> usize {
+    let stride = total.div_ceil(SAMPLES);
+    let share = |start: usize| {
+        let (end, mut offset) = (total.min(start + SAMPLE_BYTES), 0);
+        let sample = text(record.iter().filter_map(|piece| {
+            let (first, length) = (offset, piece.bytes().len());
+            offset += length;
+            (first < end && start < offset)
+                .then(|| piece.part(start.saturating_sub(first)..length.min(end - first)))
+        }));
+        let bytes = compressed(&sample, Compression::fast());
+        // Of real charts, text that compresses this well takes about half of that in the whole.
+        let bytes = if bytes * 5 < sample.len() * 2 { bytes / 2 } else { bytes };
+        bytes * stride.min(total - start) / (end - start)
+    };
+    (0..total).step_by(stride).map(share).sum()
+}
+
+/// Text that compresses as these parts of the record do.
+fn text<'a>(pieces: impl Iterator<Item = Piece<'a>>) -> Vec<u8> {
+    let mut text = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::File(bytes) => text.extend(BASE64_STANDARD.encode(bytes).as_bytes()),
+            Piece::Text(bytes) => {
+                _ = serde_json::to_writer(&mut text, &String::from_utf8_lossy(bytes))
+            }
+        }
+    }
+    text
+}
+
+impl<'a> Piece<'a> {
+    fn bytes(self) -> &'a [u8] {
+        let (Self::File(bytes) | Self::Text(bytes)) = self;
+        bytes
+    }
+
+    fn part(self, range: Range<usize>) -> Self {
+        match self {
+            Self::File(bytes) => Self::File(&bytes[range]),
+            Self::Text(bytes) => Self::Text(&bytes[range]),
+        }
+    }
 }
 
 fn compressed(bytes: &[u8], level: Compression) -> usize {

@@ -5,7 +5,7 @@ use snapbox::str;
 use super::{hides_edit, secret};
 use crate::diff::built;
 use crate::support::Workspace;
-use crate::support::yaml::{config_map, object};
+use crate::support::yaml::config_map;
 
 #[test]
 fn an_unchanged_one_leaves_a_diff_readable() {
