@@ -43,9 +43,9 @@ impl Files {
     pub fn open(&self, path: &Path, at: &Span) -> Result<Arc<DataFile>> {
         let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let file = files.entry(path.into()).or_insert_with(|| {
-            let (text, values, documents, lines, line_starts) = Default::default();
+            let (text, values, documents, lines, line_starts, places) = Default::default();
             let source = SourceFile::read(path)?;
-            Ok(Arc::new(DataFile { source, text, values, documents, lines, line_starts }))
+            Ok(Arc::new(DataFile { source, text, values, documents, lines, line_starts, places }))
         });
         file.clone().map_err(|error| error.map(|each| each.at(at)))
     }
@@ -59,6 +59,7 @@ pub(crate) struct DataFile {
     documents: OnceLock<Result<Vec<Value>>>,
     lines: OnceLock<Value>,
     line_starts: OnceLock<Vec<usize>>,
+    places: OnceLock<Vec<yaml::Places>>,
 }
 
 impl DataFile {
@@ -80,7 +81,13 @@ impl DataFile {
         let mut node =
             self.lines.get_or_init(|| yaml::read_lines(&self.source).unwrap_or_default());
         for key in path {
-            node = node.get(key).or(node.as_map().is_none().then_some(node))?;
+            if node.as_map().is_none() {
+                match self.line_in_list(path) {
+                    None => break,
+                    line => return line,
+                }
+            }
+            node = node.get(key)?;
         }
         while let Some((_, inner)) = node.entries().next() {
             node = inner;
@@ -91,6 +98,13 @@ impl DataFile {
         });
         let rest = text[*starts.get(*line as usize - 1)?..].trim_start();
         Some(Span::rest_of_line(&self.source, text.len() - rest.len()))
+    }
+
+    /// `None` where the path leads through an alias.
+    fn line_in_list(&self, path: &[Name]) -> Option<Span> {
+        let documents = self.places.get_or_init(|| yaml::Places::of(&self.source));
+        let follow = |places| path.iter().try_fold(places, |it: &yaml::Places, step| it.get(step));
+        Some(documents.iter().rev().find_map(follow)?.span(&self.source))
     }
 }
 

@@ -36,4 +36,4 @@ pub use source::{Citations, SourceFile, Span, Spanned};
 pub use source_set::{FieldSources, SourceSet};
 pub use supply::{ObjectName, Role};
 pub use syntax::format;
-pub use value::{Map, Value};
+pub use value::{Map, Value, is_unresolved};

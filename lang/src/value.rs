@@ -142,6 +142,18 @@ impl Value {
         fits(self, "", 0, &mut size).then_some(size.bytes + size.indentation)
     }
 
+    /// The value with each string in it passed through `change`.
+    pub fn map_strings(&self, change: &mut impl FnMut(&str) -> Value) -> Value {
+        match self {
+            Self::String(text) | Self::SecretRef(text) => change(text),
+            Self::List(items) => Self::list(items.iter().map(|item| item.map_strings(change))),
+            Self::Map(map) => {
+                Self::map(map.iter().map(|(key, item)| (key.clone(), item.map_strings(change))))
+            }
+            _ => self.clone(),
+        }
+    }
+
     pub fn contains_secret_ref(&self) -> bool {
         match self {
             Self::SecretRef(_) => true,
@@ -150,6 +162,11 @@ impl Value {
             _ => false,
         }
     }
+}
+
+/// Whether the text holds a secret reference or sops' ciphertext, which helmfile replaces when it deploys.
+pub fn is_unresolved(text: &str) -> bool {
+    holds_reference(text) || text.contains("ENC[")
 }
 
 pub(crate) fn holds_reference(text: &str) -> bool {

@@ -68,7 +68,7 @@ impl Source {
         let bundles = compiler.bundles(&targets, &resolver, &[])?.into_iter();
         let selected = |bundle: Bundle| Selected {
             folder: bundle.plan.target.iter().fold(root.clone(), |root, name| root.join(name)),
-            snapshot: Snapshot::Compiled(bundle),
+            snapshot: Snapshot::Compiled(Box::new(bundle)),
             root: root.clone(),
         };
         Ok(Self {

@@ -1,12 +1,13 @@
 //! The objects of a release, whether a chart renders them or they are plain manifests.
 
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use tierup_lang::{ChartSource, Release, Result, Value};
+use tierup_lang::{ChartSource, Release, Result, SourceFile, Value};
 
 use crate::deployment::DeployedRelease;
-use crate::derive::manifest_objects;
-use crate::kube::{Document, Hook, Origin, open_list};
+use crate::derive::{manifest_objects, read_objects};
+use crate::kube::{Document, Hook, ObjectId, Origin, open_list};
 
 pub struct Rendered {
     pub value: Value,
@@ -49,11 +50,32 @@ pub fn of_documents<'a>(documents: impl Iterator<Item = &'a Document>) -> Result
 
 fn of_manifests(release: &Release) -> Result<Vec<Rendered>> {
     let ChartSource::Manifests(files) = &*release.chart else { return Ok(Vec::new()) };
-    let rendered = |(source, value): (_, Value)| Rendered {
-        hook: Hook::of(&value),
-        value,
-        source,
-        origin: Origin::Template,
-    };
-    Ok(manifest_objects(release, files)?.into_iter().map(rendered).collect())
+    Ok(manifest_objects(release, files)?.into_iter().map(written).collect())
+}
+
+pub fn unpatched_manifests(files: &[Arc<SourceFile>]) -> Result<Vec<Rendered>> {
+    Ok(read_objects(files)?.into_iter().map(written).collect())
+}
+
+fn written((source, value): (Arc<str>, Value)) -> Rendered {
+    Rendered { hook: Hook::of(&value), value, source, origin: Origin::Template }
+}
+
+/// Another render of a release, with other values. Names may differ, so its objects are paired with
+/// the release's by template, kind and order.
+pub struct Variant(Vec<Option<Value>>);
+
+impl Variant {
+    pub fn new(objects: &[Rendered], documents: &[Document]) -> Result<Self> {
+        let key = |it: &Rendered| (it.source.clone(), ObjectId::of(&it.value).kind);
+        let mut others = HashMap::<_, VecDeque<_>>::new();
+        for other in of_documents(documents.iter())? {
+            others.entry(key(&other)).or_default().push_back(other.value);
+        }
+        Ok(Self(objects.iter().map(|it| others.get_mut(&key(it))?.pop_front()).collect()))
+    }
+
+    pub fn twin(&self, position: usize) -> Option<&Value> {
+        self.0[position].as_ref()
+    }
 }

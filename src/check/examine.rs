@@ -4,18 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tierup_cache::{Cache, Digest, Memo};
-use tierup_lang::{Api, KubeVersion, Release, Result, Value};
+use tierup_lang::{Api, KubeVersion, Release, Result, Value, is_unresolved};
 
-use super::contents::{self, Rendered};
-use super::finding::{Cause, Finding, Subject};
+use super::blame::{Blamer, Located};
+use super::contents::{self, Rendered, Variant};
+use super::finding::{Finding, Subject};
 use super::schemas::{Definitions, Schemas};
-use super::{blame, size};
+use super::size;
 use crate::deployment::DeployedRelease;
 use crate::facts::read_labels;
-use crate::inspect::{Rendering, cache_key};
-use crate::kube::{Hook, HookEvent, ObjectId, Origin};
+use crate::inspect::{PinnedRelease, Rendering, cache_key};
+use crate::kube::{DeletePolicy, Hook, HookEvent, ObjectId, Origin};
 use crate::reads::ValueReads;
-use crate::schema::{Fault, Problem, check_object};
+use crate::schema::{Fault, FieldPath, Outcome, Problem, check_object};
+use crate::text::descendants;
 
 pub struct Examiner<'a> {
     cache: &'a Cache,
@@ -44,6 +46,7 @@ impl<'a> Examiner<'a> {
         let mut key = cache_key("findings").with(kubernetes.to_string()).with(&declared.namespace);
         release.rendering.iter().for_each(|rendering| key.add(rendering.key));
         release.chart.iter().for_each(|chart| key.add(chart.digest));
+        key.add(PinnedRelease::digest_patches(declared).as_ref().map_or(&[][..], Digest::as_ref));
         let sources =
             BTreeSet::from_iter(release.facts.objects.iter().map(|object| &object.source));
         sources
@@ -77,18 +80,35 @@ impl<'a> Examiner<'a> {
         definitions: &Definitions,
         kubernetes: KubeVersion,
     ) -> Result<Vec<Finding>> {
-        let (objects, mut findings) = (contents::objects(release, |_| true)?, Vec::new());
-        for object in objects.iter().filter(|it| !it.hook.as_ref().is_some_and(Hook::is_test)) {
-            for fault in self.faults(&object.value, definitions, kubernetes)? {
-                let cause = cause(&fault, &object.value, declared, release.rendering.as_deref())?;
-                findings.push(Finding::Field { object: subject(object), fault, cause });
+        let (objects, rendering) =
+            (contents::objects(release, |_| true)?, release.rendering.as_deref());
+        let faults_of = &|object: &Value| self.faults(object, definitions, kubernetes);
+        let mut faults = Vec::new();
+        for (position, object) in objects.iter().enumerate() {
+            if !object.hook.as_ref().is_some_and(Hook::is_test) {
+                let found = as_helm_sends(object, faults_of(&object.value)?);
+                faults.extend(found.into_iter().map(|fault| Located { object: position, fault }));
             }
         }
-        findings.extend(repeated(&objects, &declared.namespace));
-        Ok(findings)
+        if let Some(rendering) =
+            rendering.filter(|it| !faults.is_empty() && it.has_unresolved_values())
+        {
+            keep_certain(&mut faults, &objects, rendering)?;
+        }
+        let causes = Blamer { release: declared, rendering, objects: &objects, faults_of }
+            .causes(&faults)?;
+        let finding = |(Located { object, fault }, cause)| {
+            let object: &Rendered = &objects[object];
+            let inside = fault.path.get(&object.value).map(descendants).unwrap_or_default();
+            let hides_text = matches!(fault.problem, Problem::Unknown(_))
+                && inside.iter().any(|it| it.as_str().is_some());
+            Finding::Field { object: subject(object), fault, cause, hides_text }
+        };
+        let findings = faults.into_iter().zip(causes).map(finding);
+        Ok(findings.chain(repeated(&objects, &declared.namespace)).collect())
     }
 
-    /// Where copies of a CRD differ, those under every copy, since any may be the one installed.
+    /// Where copies of a CRD differ, those under the most lenient, since any may be the one installed.
     fn faults(
         &self,
         object: &Value,
@@ -101,10 +121,12 @@ impl<'a> Examiner<'a> {
             let versions = self.schemas.of(definition, self.cache)?;
             verdicts.push(check_object(object, &api, versions.get(&api.version), kubernetes));
         }
-        let mut faults =
-            verdicts.pop().unwrap_or_else(|| check_object(object, &api, None, kubernetes));
-        faults.retain(|fault| verdicts.iter().all(|others| others.contains(fault)));
-        Ok(faults)
+        let severity = |faults: &Vec<Fault>| {
+            let worst = |outcome: fn(&Fault) -> Outcome| faults.iter().map(outcome).max();
+            (worst(|it| it.plain), worst(|it| it.applied), faults.len())
+        };
+        let mildest = verdicts.into_iter().min_by_key(severity);
+        Ok(mildest.unwrap_or_else(|| check_object(object, &api, None, kubernetes)))
     }
 
     fn reads(&self, Rendering { source, .. }: &Rendering) -> Result<Arc<ValueReads>> {
@@ -115,21 +137,44 @@ impl<'a> Examiner<'a> {
     }
 }
 
-fn cause(
-    fault: &Fault,
-    object: &Value,
-    release: &Release,
-    rendering: Option<&Rendering>,
-) -> Result<Cause> {
-    let is_absent = matches!(
-        fault.problem,
-        Problem::Missing | Problem::MissingAll(_) | Problem::Type { found: None, .. }
-    );
-    Ok(match (blame::find(fault, object, release), rendering) {
-        (Some(cause), _) => cause,
-        (None, Some(rendering)) if is_absent && rendering.looks_up()? => Cause::MaybeLookup,
-        (None, _) => Cause::Source,
-    })
+/// Helm writes over one label, and looks each object up by its name.
+fn as_helm_sends(object: &Rendered, mut faults: Vec<Fault>) -> Vec<Fault> {
+    if object.hook.is_none() && object.origin == Origin::Template {
+        let label = ["metadata", "labels", "app.kubernetes.io/managed-by"];
+        faults.retain(|it| !(it.problem.is_about_label() && it.path.keys().eq(label)));
+    }
+    if ObjectId::of(&object.value).name.is_empty() {
+        let is_looked_up =
+            |hook: &Hook| hook.delete_policies.contains(&DeletePolicy::BeforeHookCreation);
+        let is_created = object.hook.as_ref().is_some_and(|hook| !is_looked_up(hook));
+        faults.push(Fault {
+            path: FieldPath(vec!["metadata".into(), "name".into()]),
+            problem: Problem::Missing,
+            plain: if is_created { Outcome::Accepted } else { Outcome::Undecodable },
+            applied: Outcome::Undecodable,
+        });
+    }
+    faults
+}
+
+/// Drops the faults in fields that a template makes from a secret, as `int` or `b64dec` would.
+fn keep_certain(
+    faults: &mut Vec<Located>,
+    objects: &[Rendered],
+    rendering: &Rendering,
+) -> Result<()> {
+    // It is both a number and base64.
+    let stand_in = &|text: &str| Value::from(if is_unresolved(text) { "1234" } else { text });
+    if let Some(documents) =
+        rendering.with_values(|values| values.map_strings(&mut { stand_in }))?
+    {
+        let variant = Variant::new(objects, &documents)?;
+        faults.retain(|Located { object, fault }| {
+            let field = fault.path.get(&objects[*object].value);
+            variant.twin(*object).is_some_and(|twin| fault.path.get(twin) == field)
+        });
+    }
+    Ok(())
 }
 
 /// The objects of the manifest that have the identity of an earlier one.

@@ -7,7 +7,7 @@ use tierup_lang::{Api, FindingCode};
 
 use crate::facts::Labels;
 use crate::reads::UnreadKey;
-use crate::schema::{Fault, Problem};
+use crate::schema::{Fault, FieldPath, Problem};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Finding {
@@ -15,6 +15,8 @@ pub enum Finding {
         object: Subject,
         fault: Fault,
         cause: Cause,
+        /// There is text under an unknown key, so no mask could tell a password there.
+        hides_text: bool,
     },
     /// With the template or file of the first.
     Twice {
@@ -50,10 +52,10 @@ pub enum Cause {
     /// The patch at this position.
     Patch(usize),
     /// The value at this path.
-    Value(Vec<String>),
-    /// The template or the manifest itself, as far as tierup can tell.
-    Source,
-    /// A field is missing, and the chart may find it through `lookup`.
+    Value(FieldPath),
+    /// The template or the manifest itself, as far as tierup can tell. With the field's path before any patch.
+    Source(FieldPath),
+    /// Its template calls `lookup`, and so may render the field otherwise on a cluster.
     MaybeLookup,
 }
 

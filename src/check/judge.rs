@@ -67,7 +67,7 @@ impl<'a> Judge<'a> {
             return None;
         }
         let effect = match finding {
-            Finding::Field { object, fault, cause } => {
+            Finding::Field { object, fault, cause, .. } => {
                 match self.effect(object, [fault.plain, fault.applied], declared) {
                     Effect::Fails(_) if *cause == Cause::MaybeLookup => Effect::MayFail,
                     effect => effect,
@@ -185,7 +185,7 @@ fn is_users_own(finding: &Finding, release: &Release) -> bool {
         ChartSource::Remote(_) => false,
     };
     match finding {
-        Finding::Field { cause: Cause::Source | Cause::MaybeLookup, .. }
+        Finding::Field { cause: Cause::Source(_) | Cause::MaybeLookup, .. }
         | Finding::Twice { .. } => is_own_source(),
         _ => true,
     }

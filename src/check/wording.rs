@@ -1,6 +1,6 @@
 //! Puts a release's findings into words, each at the line that caused it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tierup_lang::yaml::{self, Places};
@@ -10,7 +10,7 @@ use super::finding::{Cause, Finding, Subject, values_path};
 use super::judge::{Effect, Helm, Verdict};
 use super::size::RECORD_BYTES;
 use crate::kube::ObjectId;
-use crate::schema::{Fault, FieldPath, Problem, Step};
+use crate::schema::{Fault, FieldPath, Problem};
 
 /// By its kind, group, namespace and name, where the last such object of a file stands.
 type Index<'a> = HashMap<ObjectId, &'a Places>;
@@ -39,34 +39,44 @@ pub fn diagnostics(
         let Subject { api, name, namespace, .. } = object.clone();
         let mut places =
             *index.get(&ObjectId { kind: api.kind, group: api.group, namespace, name })?;
-        for step in &path.0 {
-            let inner = match step {
-                Step::Key(key) => places.get(key),
-                Step::Index(index) => places.get(&index.to_string()),
-            };
-            let Some(inner) = inner else { break };
+        for step in path.steps() {
+            let Some(inner) = places.get(&step) else { break };
             places = inner;
         }
         Some(places.span(file))
     };
-    let paths = Vec::from_iter(verdicts.iter().map(|it| {
-        ["values"].into_iter().chain(value_of(it.finding).iter().map(String::as_str)).collect()
-    }));
+    let paths = Vec::from_iter(verdicts.iter().map(|it| value_of(it.finding)));
     let value_spans = if verdicts.is_empty() { Vec::new() } else { release.origins.of(&paths) };
 
-    let diagnostic = |(verdict, value_span): (&Verdict, Option<Span>)| {
-        let span = match verdict.finding {
-            Finding::Field { cause: Cause::Patch(position), .. } => {
-                release.patches.get(*position).map(|it| it.span.clone())
-            }
-            Finding::Field { cause: Cause::Value(_), .. } | Finding::Unread(_) => value_span,
-            Finding::Field { object, fault, .. } => in_manifest(object, &fault.path),
-            Finding::Twice { object, .. } => in_manifest(object, &FieldPath::default()),
-            Finding::ReleaseSize { .. } | Finding::FileSize(_) => None,
-        };
-        word(verdict, release, span)
+    let span = |(verdict, value_span): (&Verdict, Option<Span>)| match verdict.finding {
+        Finding::Field { cause: Cause::Patch(position), .. } => {
+            release.patches.get(*position).map(|it| it.span.clone())
+        }
+        Finding::Field { cause: Cause::Value(path), .. } if path.keys().count() < path.0.len() => {
+            release
+                .origins
+                .of_item(&Vec::from_iter(["values".into()].into_iter().chain(path.steps())))
+        }
+        Finding::Field { cause: Cause::Value(_), .. } | Finding::Unread(_) => value_span,
+        Finding::Field { object, cause: Cause::Source(path), .. } => in_manifest(object, path),
+        Finding::Twice { object, .. } => in_manifest(object, &FieldPath::default()),
+        Finding::Field { .. } | Finding::ReleaseSize { .. } | Finding::FileSize(_) => None,
     };
-    verdicts.iter().zip(value_spans).map(diagnostic).collect()
+    let spans = Vec::from_iter(verdicts.iter().zip(value_spans).map(span));
+    let secret = verdicts.iter().zip(&spans).filter(|(it, _)| may_hold_secret(it.finding));
+    let secret_lines =
+        HashSet::<_>::from_iter(secret.filter_map(|(_, it)| Some(it.as_ref()?.to_string())));
+    let diagnostic = |(verdict, span): (&Verdict, &Option<Span>)| {
+        let is_secret = span.as_ref().is_some_and(|it| secret_lines.contains(&it.to_string()));
+        word(verdict, release, span.as_ref(), is_secret)
+    };
+    verdicts.iter().zip(&spans).map(diagnostic).collect()
+}
+
+/// Whether its line may hold a credential that no mask knows, as under a misspelt `password`.
+fn may_hold_secret(finding: &Finding) -> bool {
+    matches!(finding, Finding::Field { hides_text: true, .. })
+        || finding.object().is_none_or(|it| it.api.kind.contains("Secret"))
 }
 
 fn index<'a>(file: &Arc<SourceFile>, documents: &'a [Places]) -> Index<'a> {
@@ -89,19 +99,22 @@ fn index<'a>(file: &Arc<SourceFile>, documents: &'a [Places]) -> Index<'a> {
     index
 }
 
-/// The keys of the value that it is about. Empty if there is none.
-fn value_of(finding: &Finding) -> &[String] {
+/// The keys of the value that it is about, from `values` on.
+fn value_of(finding: &Finding) -> Vec<&str> {
+    let mut keys = vec!["values"];
     match finding {
-        Finding::Field { cause: Cause::Value(path), .. } => path,
-        Finding::Unread(key) => &key.path,
-        _ => &[],
+        Finding::Field { cause: Cause::Value(path), .. } => keys.extend(path.keys()),
+        Finding::Unread(key) => keys.extend(key.path.iter().map(String::as_str)),
+        _ => {}
     }
+    keys
 }
 
 fn word(
     &Verdict { finding, effect }: &Verdict,
     release: &Release,
-    span: Option<Span>,
+    span: Option<&Span>,
+    is_secret: bool,
 ) -> Diagnostic {
     let (code, key) = (finding.code(), &release.key);
     let title =
@@ -128,16 +141,14 @@ fn word(
     };
     let mut diagnostic = Diagnostic::error(format!("{code}: {message}"));
     diagnostic.is_warning = !matches!(effect, Effect::Fails(_));
-    // Such a line may hold a credential that no mask knows, as under a misspelt `password`.
-    let is_secret = finding.object().is_none_or(|it| it.api.kind.contains("Secret"));
-    diagnostic = match &span {
+    diagnostic = match span {
         Some(span) if is_secret => diagnostic.note(format!("it comes from {span}")),
         Some(span) => diagnostic.at(span),
         None => diagnostic.at(&release.span),
     };
     let origin = match finding {
         Finding::Field { object, cause: Cause::Value(path), .. } => {
-            Some(format!("{} gets it from `{}`", object.source, values_path(path)))
+            Some(format!("{} gets it from `values.{path}`", object.source))
         }
         Finding::Field { object, .. } => {
             span.is_none().then(|| format!("it is in {}", object.source))
@@ -181,7 +192,8 @@ fn consequence(effect: Effect, finding: &Finding) -> Option<String> {
             "it is a hook that fails when it is run, which an install does not do".into()
         }
         Effect::MayFail if finding.object().is_some() => {
-            "the API server refuses that, unless the chart finds it through `lookup`".into()
+            "the API server refuses that, unless the chart finds something else through `lookup`"
+                .into()
         }
         Effect::MayFail => "that is too close to tell whether it fits".into(),
     })
@@ -190,6 +202,7 @@ fn consequence(effect: Effect, finding: &Finding) -> Option<String> {
 fn remedy(finding: &Finding, has_line: bool) -> Option<String> {
     Some(match finding {
         Finding::Field { fault: Fault { problem: Problem::Unknown(Some(meant)), .. }, .. } => format!("did you mean `{meant}`?"),
+        Finding::Field { object, .. } if object.name.is_empty() => "Helm cannot use `generateName`: give the object a name".into(),
         Finding::Field { .. } if has_line => return None,
         Finding::Field { .. } => "mend the template, or change the field through the chart's values or `patches`".into(),
         Finding::Twice { .. } => "remove one of them, or give it another name".into(),

@@ -59,14 +59,19 @@ impl Deriver {
     }
 }
 
-/// With the release's patches applied.
-pub fn manifest_objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
+pub fn read_objects(files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
     let mut objects = Vec::new();
     for file in files {
         let source: Arc<str> = file.path.to_string_lossy().into();
         let documents = yaml::read_manifests(file)?;
         objects.extend(documents.into_iter().flat_map(open_list).map(|it| (source.clone(), it)));
     }
+    Ok(objects)
+}
+
+/// With the release's patches applied.
+pub fn manifest_objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
+    let objects = read_objects(files)?;
     if objects.is_empty() {
         return Err(Diagnostic::error(format!(
             "the manifests of `{}` hold no object",

@@ -14,7 +14,7 @@ use tierup_registry::{Chart, ResolvedChart};
 use crate::facts::Facts;
 use crate::inspect::Renderer;
 pub use files::verbatim_files;
-pub use manifests::manifest_objects;
+pub use manifests::{manifest_objects, read_objects};
 
 type ChartWithFacts = (Arc<ResolvedChart>, Arc<Facts>);
 

@@ -45,7 +45,7 @@ pub struct Side {
 
 /// One target on one side.
 pub enum Snapshot {
-    Compiled(Bundle),
+    Compiled(Box<Bundle>),
     Built { folder: PathBuf, plan: PlanFile },
 }
 
@@ -223,7 +223,9 @@ impl Side {
         targets.retain(|target| is_wanted(&target.name));
         let bundles = compile(&project, &targets)?;
         self.project = Some(project);
-        let named = |bundle: Bundle| (bundle.plan.target_name().into(), Snapshot::Compiled(bundle));
+        let named = |bundle: Bundle| {
+            (bundle.plan.target_name().into(), Snapshot::Compiled(Box::new(bundle)))
+        };
         Ok(bundles.into_iter().map(named).collect())
     }
 

@@ -131,6 +131,21 @@ impl Invocation {
         invocation
     }
 
+    /// With the values, and each `set`, passed through `edit`. The chart's schema no longer counts.
+    pub fn with_values(&self, edit: impl Fn(&Value) -> Value) -> Self {
+        let values = yaml::read_documents(&self.values).unwrap_or_default();
+        let values = yaml::write(&edit(values.first().unwrap_or(&Value::Null))).into();
+        let mut invocation = Self { values, skip_schema: true, ..self.clone() };
+        for item in &mut invocation.overrides {
+            if let Override::Set { value, .. } = item
+                && let Some(edited) = edit(&value.as_str().into()).as_str()
+            {
+                *value = edited.into();
+            }
+        }
+        invocation
+    }
+
     pub(super) fn flags(&self, scratch: &Path) -> Result<Vec<OsString>> {
         let mut flags = Vec::from_iter(self.skip_schema.then(|| "--skip-schema-validation".into()));
         flags.extend(self.is_upgrade.then(|| "--is-upgrade".into()));

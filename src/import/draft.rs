@@ -137,18 +137,6 @@ impl Draft {
     }
 }
 
-/// The value with each string in it passed through `change`.
-pub(super) fn map_strings(value: &Value, change: &mut impl FnMut(&str) -> Value) -> Value {
-    match value {
-        Value::String(text) | Value::SecretRef(text) => change(text),
-        Value::List(items) => Value::list(items.iter().map(|item| map_strings(item, change))),
-        Value::Map(map) => {
-            Value::map(map.iter().map(|(key, item)| (key.clone(), map_strings(item, change))))
-        }
-        _ => value.clone(),
-    }
-}
-
 /// A string's text; the empty text for anything else.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()

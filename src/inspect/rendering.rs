@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use tierup_cache::Digest;
-use tierup_lang::Result;
+use tierup_lang::{Result, Value, is_unresolved};
 use tierup_registry::ResolvedChart;
 
+use super::call_graph::CallGraph;
 use super::renderer::{RenderRecord, RenderRequest, Renderer};
 use crate::helm::{Cut, Detail, Invocation};
 use crate::kube::Document;
@@ -52,8 +53,28 @@ impl Rendering {
         self.renderer.cut(&self.source)
     }
 
-    /// Whether its chart calls `lookup`, and so may render more on a cluster.
-    pub fn looks_up(&self) -> Result<bool> {
-        Ok(self.renderer.profile(&self.source)?.features.lookup)
+    /// What the chart renders as its author made it.
+    pub fn unpatched(&self) -> Result<Vec<Document>> {
+        self.renderer.render(&self.source, &self.invocation, Detail::WithoutSchemas)
+    }
+
+    /// What it renders once `edit` has changed its values. `None` if Helm refuses those.
+    pub fn with_values(&self, edit: impl Fn(&Value) -> Value) -> Result<Option<Vec<Document>>> {
+        let invocation = self.invocation.with_values(edit);
+        Ok(self.renderer.attempt(&*self.patched.load()?, self.patched.digest, &invocation)?.ok())
+    }
+
+    /// Whether a value is known only when helmfile deploys.
+    pub fn has_unresolved_values(&self) -> bool {
+        self.invocation.texts().any(|text| is_unresolved(&String::from_utf8_lossy(text)))
+    }
+
+    /// Tells which templates can call `lookup`, and so may render otherwise on a cluster.
+    pub fn lookup_test(&self) -> Result<impl Fn(&str) -> bool + use<>> {
+        let graph = match self.renderer.profile(&self.source)?.features.lookup {
+            true => Some(CallGraph::of(&*self.source.load()?, &self.invocation)),
+            false => None,
+        };
+        Ok(move |source: &str| graph.as_ref().is_some_and(|it| it.depends_on_lookup(source)))
     }
 }

@@ -114,6 +114,24 @@ pub fn apply_to_objects(
     Ok(patched)
 }
 
+/// The object after each patch that selects it, with that patch's position. It ends where one fails
+/// or deletes the object.
+pub fn history(object: &Value, namespace: &str, patches: &[Spanned<Patch>]) -> Vec<(usize, Value)> {
+    let mut states = Vec::<(usize, Value)>::new();
+    let mut identity = Identity::of(object, namespace);
+    for (position, patch) in patches.iter().enumerate() {
+        if !identity.matches(&patch.selector) {
+            continue;
+        }
+        let before = states.last().map_or(object, |(_, state)| state).clone();
+        let patched = apply_to_objects(vec![before], namespace, std::slice::from_ref(patch));
+        let Some(after) = patched.ok().and_then(|mut it| it.pop()) else { break };
+        identity = Identity::of(&after, namespace);
+        states.push((position, after));
+    }
+    states
+}
+
 fn on_upgrade(error: Error) -> Error {
     error.map(|error| error.note("this is what the chart renders on upgrade"))
 }

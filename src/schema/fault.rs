@@ -19,10 +19,10 @@ pub struct Fault {
     pub applied: Outcome,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FieldPath(pub Vec<Step>);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     Key(String),
     Index(usize),
@@ -134,6 +134,19 @@ impl FieldPath {
             reached = (next, reached.1 + 1);
         }
         reached
+    }
+
+    pub fn get<'a>(&self, object: &'a Value) -> Option<&'a Value> {
+        let (value, depth) = self.follow(object);
+        (depth == self.0.len()).then_some(value)
+    }
+
+    /// With a list's positions as text.
+    pub fn steps(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|step| match step {
+            Step::Key(key) => key.clone(),
+            Step::Index(index) => index.to_string(),
+        })
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {

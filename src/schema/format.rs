@@ -122,9 +122,7 @@ impl Format {
     }
 }
 
-/// Whether it stands for a value that helmfile resolves or decrypts only when it deploys.
+/// Whether it stands for a value that is known only when helmfile deploys.
 pub(super) fn is_unresolved(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| {
-        (text.contains("ref+") && text.contains("://")) || text.contains("ENC[")
-    })
+    value.as_str().is_some_and(tierup_lang::is_unresolved)
 }

@@ -1,5 +1,6 @@
 //! What a build finds that the cluster would refuse or ignore.
 
+mod causes;
 mod server;
 mod sizes;
 
@@ -168,10 +169,12 @@ fn what_may_yet_install_is_a_warning() {
         .replace("Validating", "Mutating");
     let looked_up =
         widget("a", "mode: {{ (lookup \"v1\" \"ConfigMap\" \"a\" \"b\").mode }}\n  replicas: 1");
+    let placeholder = looked_up.replace(".mode }}", ".mode | default \"TBD\" }}");
     for (template, fields, note) in [
         (lacking.clone() + &mender, "", "a mutating webhook of `a` mends it"),
         (hook(&lacking, "pre-delete"), "", "a hook that fails when it is run"),
-        (looked_up, "", "finds it through `lookup`"),
+        (looked_up, "", "through `lookup`"),
+        (placeholder, "", "through `lookup`"),
         (
             widget("a", "mode: fast\n  replica: 1"),
             "helmfile.serverSide = \"false\"",

@@ -27,6 +27,18 @@ enum Parts {
     Map(Arc<BTreeMap<Name, Datum>>),
 }
 
+impl Parts {
+    /// Those of a key or of a list's position, in a value that was not written part by part.
+    fn inner(&self, step: &Name) -> Self {
+        match self {
+            Self::Yaml(file, path) => {
+                Self::Yaml(file.clone(), path.iter().chain([step]).cloned().collect())
+            }
+            _ => Self::Same,
+        }
+    }
+}
+
 impl Datum {
     pub fn new(value: Value, span: &Span) -> Self {
         let sources = SourceSet::default();
@@ -62,13 +74,10 @@ impl Datum {
 
     pub fn get(&self, key: &str) -> Option<Datum> {
         let (key, value) = self.value.as_map()?.get_key_value(key)?;
-        let parts = match &self.parts {
-            Parts::Map(entries) => return entries.get(key).cloned(),
-            Parts::Yaml(file, path) => {
-                Parts::Yaml(file.clone(), path.iter().chain([key]).cloned().collect())
-            }
-            _ => Parts::Same,
-        };
+        if let Parts::Map(entries) = &self.parts {
+            return entries.get(key).cloned();
+        }
+        let parts = self.parts.inner(key);
         Some(Self { parts, sources: self.sources.clone(), ..Self::new(value.clone(), &self.span) })
     }
 
@@ -77,10 +86,13 @@ impl Datum {
     }
 
     pub fn items(&self) -> Vec<Datum> {
-        let item = |value: &Value| Self { value: value.clone(), ..self.clone() };
+        let item = |(position, value): (usize, &Value)| {
+            let parts = self.parts.inner(&position.to_string().into());
+            Self { value: value.clone(), parts, ..self.clone() }
+        };
         match &self.parts {
             Parts::List(items) => items.to_vec(),
-            _ => self.value.items().iter().map(item).collect(),
+            _ => self.value.items().iter().enumerate().map(item).collect(),
         }
     }
 

@@ -101,6 +101,14 @@ impl Origins {
         locate(&self.trace(), paths, &mut spans);
         spans
     }
+
+    /// Where a part of a list is written. In the path, a position stands as text.
+    pub fn of_item(&self, path: &[String]) -> Option<Span> {
+        let step = |datum: Datum, step: &String| {
+            datum.get(step).or_else(|| datum.items().into_iter().nth(step.parse().ok()?))
+        };
+        Some(path.iter().try_fold(self.datum.clone(), step)?.written())
+    }
 }
 
 /// Follows all the paths together, so that each map is gone through once.

@@ -9,6 +9,7 @@ use super::reader::offset;
 use crate::{SourceFile, Span};
 
 /// One node of a document. A list's items go by their position, as text.
+#[derive(Debug)]
 pub struct Places {
     start: Marker,
     inner: HashMap<String, Places>,

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use tierup_lang::{Diagnostic, Error, KubeVersion, Result, Value};
 
-use super::draft::{Block, Draft, TargetDraft, ValuesLayer, first_set, map_strings, text};
+use super::draft::{Block, Draft, TargetDraft, ValuesLayer, first_set, text};
 use data::{ComponentRef, Data, Resolved};
 use manifests::ManifestReleases;
 
@@ -158,7 +158,7 @@ fn add_values(block: &mut Block, component: &ComponentRef, data: &Data) -> Resul
         block.set(&format!("values.{}", text(path)), tolerations());
     }
     // AICR resolves no references, so whatever looks like one is text.
-    block.fields = map_strings(&block.fields, &mut |text| text.into());
+    block.fields = block.fields.map_strings(&mut |text| text.into());
     Ok(())
 }
 

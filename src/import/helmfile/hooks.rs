@@ -6,7 +6,7 @@ use tierup_lang::Value;
 
 use super::release::Converter;
 use super::sources::innermost_actions;
-use crate::import::draft::{map_strings, text, without};
+use crate::import::draft::{text, without};
 use crate::template::edited;
 use crate::text::regex;
 
@@ -23,7 +23,7 @@ impl Converter<'_> {
         let unset = ["".into(), false.into(), Value::list::<Value>([])];
         let set = hook.entries().filter(|(_, value)| !unset.contains(value));
         let hook = Value::map(set.map(|(key, value)| (key.clone(), value.clone())));
-        let mut hook = map_strings(&hook, &mut |text| {
+        let mut hook = hook.map_strings(&mut |text| {
             let codes =
                 innermost_actions(text.as_bytes()).map(|it| it.range.start + 2..it.range.end - 2);
             let edits = codes.map(|code| (code.clone(), self.fill(&text[code]))).collect();

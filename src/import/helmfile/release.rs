@@ -13,7 +13,7 @@ use super::masks::View;
 use super::state::{RenderedFiles, State, is_installed, is_template};
 use super::{templates, tool};
 use crate::import::copies::{UniquePaths, shown};
-use crate::import::draft::{Block, Draft, Notes, ValuesLayer, map_strings, text, without};
+use crate::import::draft::{Block, Draft, Notes, ValuesLayer, text, without};
 use crate::text::regex;
 
 /// Helm's timeout, which helmfile leaves in force.
@@ -242,7 +242,7 @@ impl Converter<'_> {
             self.notes.remark(what, self.name);
             format!("{}{}", &found[1], paths::relative(&bundle, &tidy(&folder.join(&found[2]))))
         };
-        map_strings(value, &mut |text| match text.contains("ref+") {
+        value.map_strings(&mut |text| match text.contains("ref+") {
             true => Value::text_or_secret_ref(&relative.replace_all(text, &mut from_bundle)),
             false => text.into(),
         })
