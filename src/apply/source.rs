@@ -101,7 +101,7 @@ impl Source {
             let plan = verified(&folder)?;
             let root = if plan.target.is_some() { folder.join("..") } else { folder.clone() };
             Ok(Selected {
-                snapshot: Snapshot::Built { folder: folder.clone(), plan },
+                snapshot: Snapshot::Built { folder: folder.clone(), plan: plan.into() },
                 folder,
                 root,
             })

@@ -221,7 +221,7 @@ impl Findings {
 
 impl OldBundle<'_> {
     fn snapshot(&self) -> Snapshot {
-        Snapshot::Built { folder: self.folder.into(), plan: self.plan.clone() }
+        Snapshot::Built { folder: self.folder.into(), plan: self.plan.clone().into() }
     }
 }
 

@@ -46,7 +46,7 @@ pub struct Side {
 /// One target on one side.
 pub enum Snapshot {
     Compiled(Box<Bundle>),
-    Built { folder: PathBuf, plan: PlanFile },
+    Built { folder: PathBuf, plan: Box<PlanFile> },
 }
 
 impl Location {
@@ -248,7 +248,8 @@ impl Side {
                     .help("restore it, or compare with the revision that it was built from")
             };
             Error::unless_empty(bundle::verify(&folder, &plan)?.iter().map(diagnostic).collect())?;
-            if targets.insert(name.clone(), Snapshot::Built { folder, plan }).is_some() {
+            if targets.insert(name.clone(), Snapshot::Built { folder, plan: plan.into() }).is_some()
+            {
                 let cause = format!("{} holds two bundles of target `{name}`", root.display());
                 return Err(Diagnostic::error(cause).help("name one of their folders").into());
             }
