@@ -41,6 +41,24 @@ impl Project {
         Lock::read(&self.lock_path())
     }
 
+    /// Refuses a lock with pins of a target that is gone: if that was renamed, it would fall back to older charts.
+    pub fn lock_to_build(&self) -> Result<Lock> {
+        let (lock, names) = (self.lock()?, self.recipe.target_names());
+        let gone =
+            lock.targets().filter(|it| names.binary_search_by(|name| (**name).cmp(it)).is_err());
+        let error = |name| {
+            Diagnostic::error(format!(
+                "{} has pins for the target `{name}`, which the recipe lacks",
+                self.lock_path().display()
+            ))
+            .help(format!(
+                "if you renamed it, rename it in the lock's `[target.\"{name}\"...]` lines too"
+            ))
+            .help("if you removed it, run `tierup lock --prune`")
+        };
+        Error::unless_empty(gone.map(error).collect()).map(|()| lock)
+    }
+
     /// Where the bundle goes unless told otherwise.
     pub fn bundle_folder(&self) -> PathBuf {
         Self::bundle_beside(&self.path)

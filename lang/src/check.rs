@@ -1,8 +1,10 @@
 //! Errors that show without evaluating, so that they are found in every branch of a recipe.
 
 use crate::eval::{ErrorLog, Globals};
-use crate::fields::{BUNDLE_FIELDS, MAP_FIELDS, RELEASE_FIELDS};
-use crate::syntax::ast::{Assignment, Body, Expr, ExprKind, Name, Part, Statement, StatementKind};
+use crate::fields::{BUNDLE_FIELDS, MAP_FIELDS, NAMESPACE_FIELDS, RELEASE_FIELDS};
+use crate::syntax::ast::{
+    Assignment, Body, Expr, ExprKind, Name, Part, Role, Statement, StatementKind,
+};
 use crate::{Diagnostic, Result};
 
 const MAX_LOCALS: usize = 500;
@@ -61,9 +63,15 @@ impl Checker<'_> {
                 }
             }
             StatementKind::Bundle => self.body(body, Parent::Fields(BUNDLE_FIELDS))?,
-            StatementKind::Block { name, from, .. } => {
+            StatementKind::Block { role, name, from } => {
                 self.all(from.iter().chain([name]));
-                self.body(body, Parent::Fields(RELEASE_FIELDS))?;
+                let is_namespace = *role == Role::Namespace;
+                let fields = if is_namespace { NAMESPACE_FIELDS } else { RELEASE_FIELDS };
+                self.body(body, Parent::Fields(fields))?;
+            }
+            StatementKind::With { name } => {
+                self.names_in(name);
+                self.body(body, parent)?;
             }
             StatementKind::When { tests } => {
                 self.all(tests.iter().flat_map(|test| [&test.subject, &test.constant]));
@@ -134,7 +142,10 @@ fn misplaced(statement: &Statement, parent: Parent) -> Option<Diagnostic> {
         (Import(_) | Param { .. }, Parent::File)
         | (Target { .. }, Parent::File | Parent::Loop)
         | (Assign(_), Parent::Target | Parent::Fields(_))
+        | (With { .. }, Parent::Fields(RELEASE_FIELDS | NAMESPACE_FIELDS))
         | (Let { .. } | When { .. }, _) => return None,
+        (With { .. }, _) => Diagnostic::error("`with` belongs among the fields of a release")
+            .help("move it into a `component`, `release`, `amend` or `namespace` block"),
         (Bundle | Block { .. } | For { .. } | Target { .. }, Parent::Fields(_)) => {
             Diagnostic::error(format!("`{keyword}` cannot stand among a block's fields"))
                 .help("move it out of the block, or close the block above with `}`")

@@ -69,12 +69,15 @@ impl Recipe {
         let mut path: Vec<Name> =
             keys.iter().map(|key| key.fixed_text().unwrap_or(key.span.text()).into()).collect();
         let key = path.remove(0);
-        if path.first().is_some_and(|first| !RELEASE_FIELDS.contains(&&**first)) {
-            path.insert(0, "values".into());
-        }
         let (mut run, mut explanations) = (Run::new(self, request)?, Vec::new());
         for name in self.select(request)? {
             if let Some(release) = run.target(&name, Some(&key))?.releases.get(&*key) {
+                let mut path = path.clone();
+                let is_value =
+                    path.first().is_some_and(|first| !RELEASE_FIELDS.contains(&&**first));
+                if is_value && release.declared_namespace.is_none() {
+                    path.insert(0, "values".into());
+                }
                 let trace = path.iter().fold(release.origins.trace(), |trace, key| trace.at(key));
                 let mut settings = Vec::new();
                 collect(&trace, &mut path, release, &mut settings);

@@ -12,6 +12,7 @@ mod helmfile_keys;
 mod imports;
 mod kube;
 mod logins;
+mod mirrors;
 mod model;
 mod recipe;
 mod source;

@@ -18,7 +18,7 @@ pub struct Target {
     /// False for the one target of a recipe that declares none.
     pub declared: bool,
     pub bundle: BundleSettings,
-    /// By block name.
+    /// By key. Each `namespace` block has one.
     pub releases: BTreeMap<String, Arc<Release>>,
 }
 
@@ -40,10 +40,16 @@ pub struct BundleSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub data_kinds: Vec<KindPattern>,
     pub charts: ChartMode,
+    #[serde(skip_serializing_if = "Mirrors::is_empty")]
+    pub mirrors: Mirrors,
     pub layout: Layout,
     pub serial: bool,
     pub kube_context: Option<String>,
 }
+
+/// By the start of an address, what takes its place. Neither ends in `/`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Mirrors(pub(crate) BTreeMap<String, String>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -72,7 +78,11 @@ pub struct Release {
     /// A valid Helm release name; no two releases share it and their namespace.
     pub name: String,
     pub namespace: String,
+    /// Set if it stands for a `namespace` block, whose fields its `origins` then hold.
+    pub declared_namespace: Option<String>,
     pub chart: Spanned<ChartSource>,
+    /// They follow its manifests. A release with a chart has none.
+    pub objects: Vec<Spanned<Value>>,
     /// Always a map.
     pub values: Value,
     /// Keys of releases in this target, sorted, without repeats.
@@ -109,6 +119,10 @@ impl Release {
     pub const DEFAULT_TIMEOUT: u32 = 600;
     /// Helm refuses a longer release name.
     pub const LONGEST_NAME: usize = 53;
+
+    pub fn key_of_namespace(name: &str) -> String {
+        format!("namespace-{name}")
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -141,11 +155,13 @@ pub enum RemoteChart {
     },
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum CrdMode {
     #[default]
     Chart,
     Managed,
+    Skip,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -160,6 +176,7 @@ pub struct Selector {
     /// The core group is the empty string.
     pub group: Option<String>,
     pub kind: Option<String>,
+    /// It may hold `*` and `?`.
     pub name: Option<String>,
     pub namespace: Option<String>,
     pub labels: BTreeMap<String, String>,

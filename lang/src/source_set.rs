@@ -11,6 +11,7 @@ pub struct FieldSources {
     /// The folder of the recipe's own file.
     pub recipe_folder: PathBuf,
     pub values: SourceSet,
+    pub objects: SourceSet,
     pub patches: SourceSet,
     pub helmfile: SourceSet,
 }

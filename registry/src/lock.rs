@@ -4,12 +4,11 @@ mod entry;
 mod ledger;
 mod text;
 
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use tierup_lang::Result;
+use tierup_lang::version::Version;
 
-use crate::replace_file;
 pub(crate) use entry::{Commit, LockKey, Pin, Pins};
 pub(crate) use ledger::Ledger;
 pub(crate) use text::print_entry;
@@ -19,32 +18,85 @@ pub(crate) use text::print_entry;
 pub struct Lock {
     /// Git repositories on this machine are named from here.
     pub(crate) folder: PathBuf,
+    /// For every target that has no pin of its own for a request.
     pub(crate) pins: Pins,
+    /// By target, the pins that differ from those. None is empty.
+    pub(crate) own: BTreeMap<String, Pins>,
 }
 
 impl Lock {
-    /// Reads a lock. A missing file is an empty lock.
-    pub fn read(path: &Path) -> Result<Self> {
-        let pins = match fs_err::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Pins::new(),
-            bytes => text::parse(path, &String::from_utf8_lossy(&bytes?))?,
-        };
-        Ok(Self { folder: path.parent().unwrap_or(path).into(), pins })
-    }
-
-    /// Replaces the file in one step, unless it already says the same.
-    pub fn write(&self, path: &Path) -> Result<()> {
-        if Self::read(path).is_ok_and(|stored| stored.pins == self.pins) {
-            return Ok(());
-        }
-        replace_file(path, &text::print(&self.pins))
-    }
-
     pub fn len(&self) -> usize {
-        self.pins.len()
+        self.pins.len() + self.own.values().map(Pins::len).sum::<usize>()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pins.is_empty()
+        self.len() == 0
+    }
+
+    /// Those that have pins of their own.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.own.keys().map(String::as_str)
+    }
+
+    pub(crate) fn own_pins(&self, target: Option<&str>) -> Option<&Pins> {
+        self.own.get(target?)
+    }
+
+    pub(crate) fn get(&self, target: Option<&str>, request: &LockKey) -> Option<&Pin> {
+        self.own_pins(target).and_then(|own| own.get(request)).or(self.pins.get(request))
+    }
+
+    /// Gives these targets the pin, and moves no other. `all` are the recipe's targets.
+    pub(crate) fn set(
+        &mut self,
+        request: &LockKey,
+        pin: &Pin,
+        targets: &BTreeSet<&str>,
+        all: &[String],
+    ) {
+        let is_for_all = all
+            .iter()
+            .all(|it| targets.contains(&**it) || self.get(Some(it), request) == Some(pin));
+        if is_for_all || !self.pins.contains_key(request) {
+            self.pins.insert(request.clone(), pin.clone());
+        }
+        for target in targets {
+            self.own.entry(target.to_string()).or_default().insert(request.clone(), pin.clone());
+        }
+        self.drop_repeats(request);
+    }
+
+    /// Keeps what each target asks for. A request that all of them pin themselves keeps the oldest
+    /// of those pins, for a target that is added later.
+    pub(crate) fn pruned(&self, requests: &BTreeMap<Option<String>, BTreeSet<LockKey>>) -> Self {
+        let mut pruned = Self { folder: self.folder.clone(), ..Self::default() };
+        let mut fallbacks = BTreeMap::<_, Vec<_>>::new();
+        for (target, keys) in requests {
+            for key in keys {
+                let Some(pin) = self.get(target.as_deref(), key) else { continue };
+                fallbacks.entry(key).or_default().push(pin);
+                if let Some(target) = target {
+                    pruned.own.entry(target.clone()).or_default().insert(key.clone(), pin.clone());
+                }
+            }
+        }
+        for (key, pins) in fallbacks {
+            let rank =
+                |pin: &&Pin| (self.pins.get(key) != Some(*pin), Version::parse(pin.version()));
+            pruned
+                .pins
+                .extend(pins.into_iter().min_by_key(rank).map(|pin| (key.clone(), pin.clone())));
+            pruned.drop_repeats(key);
+        }
+        pruned
+    }
+
+    fn drop_repeats(&mut self, request: &LockKey) {
+        self.own.retain(|_, own| {
+            if own.get(request) == self.pins.get(request) {
+                own.remove(request);
+            }
+            !own.is_empty()
+        });
     }
 }

@@ -63,7 +63,7 @@ impl Source {
         targets.sort_by_cached_key(|target| order.iter().position(|name| *name == target.name));
         let root = options.output.map_or_else(|| project.bundle_folder(), Into::into);
         require_outside_charts(&targets, &root)?;
-        let resolver = compiler.resolver(project.lock()?, options.locked, options.offline);
+        let resolver = compiler.resolver(project.lock_to_build()?, options.locked, options.offline);
         let pins = resolver.lock().len();
         let bundles = compiler.bundles(&targets, &resolver, &[])?.into_iter();
         let selected = |bundle: Bundle| Selected {

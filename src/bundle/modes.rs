@@ -58,7 +58,9 @@ impl SourceReaders {
             ChartSource::Local(path) => {
                 self.once("chart", path, || access.map_or(Readers::Nobody, |it| it.readers(start)))
             }
-            ChartSource::Manifests(files) => self.of_files(files.iter().map(|it| &it.path), start),
+            ChartSource::Manifests(files) => {
+                self.of_files(files.iter().map(|it| &it.path), start).and(of_set(&sources.objects))
+            }
             ChartSource::Remote(_) => Readers::Everyone,
         };
         // A patched chart and a `NAME-crds` chart are made from a render.

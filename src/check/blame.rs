@@ -78,7 +78,9 @@ impl Blamer<'_> {
         let unpatched = match (self.rendering, &**chart) {
             _ if patches.is_empty() => Vec::new(),
             (Some(rendering), _) => contents::of_documents(rendering.unpatched()?.iter())?,
-            (None, ChartSource::Manifests(files)) => contents::unpatched_manifests(files)?,
+            (None, ChartSource::Manifests(files)) => {
+                contents::unpatched_manifests(self.release, files)?
+            }
             (None, _) => Vec::new(),
         };
         let history = |Rendered { value, .. }| {

@@ -53,8 +53,8 @@ fn of_manifests(release: &Release) -> Result<Vec<Rendered>> {
     Ok(manifest_objects(release, files)?.into_iter().map(written).collect())
 }
 
-pub fn unpatched_manifests(files: &[Arc<SourceFile>]) -> Result<Vec<Rendered>> {
-    Ok(read_objects(files)?.into_iter().map(written).collect())
+pub fn unpatched_manifests(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Rendered>> {
+    Ok(read_objects(release, files)?.into_iter().map(written).collect())
 }
 
 fn written((source, value): (Arc<str>, Value)) -> Rendered {

@@ -34,11 +34,23 @@ pub fn diagnostics(
             .iter()
             .map(|(file, places)| (file.path.to_string_lossy(), (*file, index(file, places)))),
     );
+    let written = release.objects.iter().filter(|_| !verdicts.is_empty()).enumerate();
+    let written = HashMap::<_, _>::from_iter(written.map(|(at, it)| (ObjectId::of(it), at)));
     let in_manifest = |object: &Subject, path: &FieldPath| {
-        let (file, index) = indexes.get(&*object.source)?;
         let Subject { api, name, namespace, .. } = object.clone();
-        let mut places =
-            *index.get(&ObjectId { kind: api.kind, group: api.group, namespace, name })?;
+        let id = ObjectId { kind: api.kind, group: api.group, namespace, name };
+        if let Some(position) = written.get(&id) {
+            let steps = match release.declared_namespace {
+                Some(_) => Vec::from_iter(path.steps().skip(1)),
+                None => ["objects".into(), position.to_string()]
+                    .into_iter()
+                    .chain(path.steps())
+                    .collect(),
+            };
+            return Some(release.origins.of_item(&steps));
+        }
+        let (file, index) = indexes.get(&*object.source)?;
+        let mut places = *index.get(&id)?;
         for step in path.steps() {
             let Some(inner) = places.get(&step) else { break };
             places = inner;
@@ -53,9 +65,11 @@ pub fn diagnostics(
             release.patches.get(*position).map(|it| it.span.clone())
         }
         Finding::Field { cause: Cause::Value(path), .. } if path.keys().count() < path.0.len() => {
-            release
-                .origins
-                .of_item(&Vec::from_iter(["values".into()].into_iter().chain(path.steps())))
+            Some(
+                release
+                    .origins
+                    .of_item(&Vec::from_iter(["values".into()].into_iter().chain(path.steps()))),
+            )
         }
         Finding::Field { cause: Cause::Value(_), .. } | Finding::Unread(_) => value_span,
         Finding::Field { object, cause: Cause::Source(path), .. } => in_manifest(object, path),
@@ -163,6 +177,9 @@ fn word(
     };
     diagnostic.notes.extend(origin.into_iter().chain(consequence(effect, finding)));
     diagnostic.help.extend(remedy(finding, span.is_some()));
+    if release.declared_namespace.is_some() {
+        return diagnostic;
+    }
     let place =
         finding.path().or(finding.object().map(|it| format!("{}/{}", it.api.kind, it.name)));
     let item = Ignored { code, place }.to_string();

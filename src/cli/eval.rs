@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use tierup_lang::{
-    ChartSource, CrdMode, PatchAction, Release, RemoteChart, Result, Spanned, Target, Value, yaml,
+    ChartSource, Map, PatchAction, Release, RemoteChart, Result, Spanned, Target, Value, yaml,
 };
 
 use super::Session;
@@ -35,8 +35,19 @@ fn data(fields: impl serde::Serialize) -> Value {
 }
 
 fn target_fields(target: &Target) -> Value {
-    let releases = target.releases.iter().map(|(key, it)| (key.as_str(), release_fields(it)));
-    Value::map([("bundle", data(&target.bundle)), ("releases", Value::map(releases))])
+    let (mut releases, mut namespaces) = (Map::new(), Map::new());
+    for (key, release) in &target.releases {
+        match &release.declared_namespace {
+            Some(name) => namespaces.insert(name.as_str().into(), release.origins.value().clone()),
+            None => releases.insert(key.as_str().into(), release_fields(release)),
+        };
+    }
+    let namespaces = (!namespaces.is_empty()).then(|| ("namespaces", namespaces.into()));
+    Value::map(
+        [("bundle", data(&target.bundle)), ("releases", releases.into())]
+            .into_iter()
+            .chain(namespaces),
+    )
 }
 
 fn release_fields(release: &Release) -> Value {
@@ -45,7 +56,10 @@ fn release_fields(release: &Release) -> Value {
     fields.extend(match &release.chart.value {
         ChartSource::Local(path) => vec![("chart", path.display().to_string().into())],
         ChartSource::Manifests(files) => {
-            vec![("manifests", Value::list(files.iter().map(|it| it.path.display().to_string())))]
+            vec![
+                ("manifests", Value::list(files.iter().map(|it| it.path.display().to_string()))),
+                ("objects", Value::list(release.objects.iter().map(|it| it.value.clone()))),
+            ]
         }
         ChartSource::Remote(RemoteChart::Repository { url, name, version }) => {
             vec![("repo", data(url)), ("chart", data(name)), ("version", text(version))]
@@ -78,7 +92,7 @@ fn release_fields(release: &Release) -> Value {
         ("ignore", Value::list(release.ignore.iter().map(ToString::to_string))),
         ("provides", data(&release.provides)),
         ("patches", Value::list(patches)),
-        ("crds", if release.crds == CrdMode::Managed { "managed" } else { "chart" }.into()),
+        ("crds", data(release.crds)),
         ("self_ref_crds", release.self_ref_crds.into()),
         ("wait", release.wait.into()),
         ("timeout", Value::Int(release.timeout.into())),

@@ -12,11 +12,13 @@ mod init;
 mod lock;
 mod options;
 mod outcome;
+mod outdated;
 mod plan;
 mod registry;
 mod render;
 mod session;
 mod status;
+mod update;
 mod verify;
 
 use std::num::NonZeroUsize;
@@ -59,7 +61,8 @@ enum Command {
     Explain(explain::Explain),
     Render(render::Render),
     Lock(lock::Lock),
-    Update(lock::Update),
+    Outdated(outdated::Outdated),
+    Update(update::Update),
     Verify(verify::Verify),
     Import(import::Import),
     Init(init::Init),
@@ -123,6 +126,7 @@ fn run(arguments: Arguments, session: &Session) -> Result<Outcome> {
         Command::Fmt(command) => return command.run(session),
         Command::Import(command) => return command.run(session),
         Command::Verify(command) => return command.run(session),
+        Command::Outdated(command) => return command.run(session),
         Command::Plan(command) => command.run(session),
         Command::Eval(command) => command.run(session),
         Command::Explain(command) => command.run(session),

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tierup_lang::{Diagnostic, Error, Request, Result, merge_across_targets};
+use tierup_lang::{Diagnostic, Error, Request, Result, Target, merge_across_targets};
 use tierup_registry::Resolver;
 
 use super::Session;
 use crate::apply::{Selected, Source, SourceOptions, Survey};
 use crate::bundle::Bundle;
 use crate::check;
-use crate::project::Project;
+use crate::project::{Project, require_releases};
 
 #[derive(Args)]
 pub struct RecipeOptions {
@@ -29,6 +29,38 @@ pub struct Selection {
     /// Give a param a value; repeatable
     #[arg(long = "set", value_name = "PARAM=VALUE", value_parser = assignment)]
     params: Vec<(String, String)>,
+}
+
+/// For the commands about the pins of some releases.
+#[derive(Args)]
+pub struct ReleaseSelection {
+    /// Only these releases [default: all]
+    #[arg(value_name = "RELEASE")]
+    releases: Vec<String>,
+    /// The recipe, or its folder
+    #[arg(short = 'f', long, default_value = crate::project::RECIPE_FILE)]
+    recipe: PathBuf,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+impl ReleaseSelection {
+    /// The selected targets, with only the selected releases.
+    pub fn open(&self) -> Result<(Project, Vec<Target>)> {
+        let project = Project::open(&self.recipe)?;
+        let mut targets = project.recipe.evaluate(&self.selection.request())?;
+        require_releases(&targets, &self.releases)?;
+        for target in targets.iter_mut().filter(|_| !self.releases.is_empty()) {
+            target.releases.retain(|key, _| self.releases.contains(key));
+        }
+        Ok((project, targets))
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.releases.is_empty()
+            && self.selection.targets.is_empty()
+            && self.selection.params.is_empty()
+    }
 }
 
 #[derive(Args)]
@@ -121,15 +153,11 @@ impl Selection {
     pub fn has_all_targets(&self) -> bool {
         self.targets.is_empty()
     }
-
-    pub fn is_whole_recipe(&self) -> bool {
-        self.has_all_targets() && self.params.is_empty()
-    }
 }
 
 impl Pinning {
     pub fn resolver(&self, session: &Session, project: &Project) -> Result<Resolver> {
-        Ok(session.compiler().resolver(project.lock()?, self.locked, self.offline))
+        Ok(session.compiler().resolver(project.lock_to_build()?, self.locked, self.offline))
     }
 }
 

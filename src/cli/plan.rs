@@ -24,7 +24,7 @@ pub struct Plan {
     /// Print a graph
     #[arg(long, value_name = "FORMAT", conflicts_with_all = ["json", "images"])]
     graph: Option<GraphFormat>,
-    /// List the container images that the releases name
+    /// List the container images, each with the releases that name it
     #[arg(long)]
     images: bool,
     #[command(flatten)]
@@ -55,9 +55,7 @@ impl Plan {
         session.print(&match self.graph {
             Some(GraphFormat::Mermaid) => mermaid(plans),
             Some(GraphFormat::Dot) => plans.map(dot).collect(),
-            None if self.images => {
-                images(&bundles).into_iter().map(|it| printable(it) + "\n").collect()
-            }
+            None if self.images => images(&bundles).into_iter().map(image_line).collect(),
             None => plans.map(text).collect::<Vec<_>>().join("\n"),
         })
     }
@@ -65,22 +63,37 @@ impl Plan {
     fn to_json(&self, bundle: &Bundle) -> Value {
         let release = |entry: &Entry| {
             let Entry { name, namespace, hash, needs, beside, file, inputs, .. } = entry;
-            json!({ "name": name, "namespace": namespace, "hash": hash, "needs": needs, "beside": beside,
-                "file": file, "release_name": inputs.name, "chart": inputs.chart })
+            let mut release = json!({ "name": name, "namespace": namespace, "hash": hash, "needs": needs, "beside": beside,
+                "file": file, "release_name": inputs.name, "chart": inputs.chart });
+            if self.images {
+                release["images"] = json!(bundle.releases[name].facts.images);
+            }
+            release
         };
         let level = |level: &Level| json!({ "hash": level.hash, "releases": Vec::from_iter(level.releases.iter().map(release)) });
         let levels: Vec<_> = bundle.plan.levels.iter().map(level).collect();
         let mut target = json!({ "hash": bundle.plan.hash, "levels": levels });
         if self.images {
-            target["images"] = json!(images(std::slice::from_ref(bundle)));
+            target["images"] =
+                json!(Vec::from_iter(images(std::slice::from_ref(bundle)).into_keys()));
         }
         target
     }
 }
 
-fn images(bundles: &[Bundle]) -> BTreeSet<&str> {
-    let members = bundles.iter().flat_map(|bundle| bundle.releases.values());
-    members.flat_map(|deployed| &deployed.facts.images).map(String::as_str).collect()
+/// Each with the releases that name it.
+fn images(bundles: &[Bundle]) -> BTreeMap<&str, BTreeSet<&str>> {
+    let mut images = BTreeMap::<_, BTreeSet<_>>::new();
+    for release in bundles.iter().flat_map(|bundle| bundle.releases.values()) {
+        for image in &release.facts.images {
+            images.entry(image.as_str()).or_default().insert(release.key.as_str());
+        }
+    }
+    images
+}
+
+fn image_line((image, releases): (&str, BTreeSet<&str>)) -> String {
+    format!("{}\t{}\n", printable(image), Vec::from_iter(releases).join(","))
 }
 
 fn text(plan: &PlanFile) -> String {

@@ -1,4 +1,5 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use clap::Args;
 use tierup_cache::{Digest, Memo};
@@ -11,17 +12,27 @@ use crate::deployment::DeployedRelease;
 use crate::helm::Detail;
 use crate::inspect::{PinnedRelease, Renderer, can_vary};
 use crate::kube::Document;
+use crate::object_folder::{ObjectFile, ObjectFolder, object_files};
 use crate::project::require_among;
+use crate::text::count;
 
 /// Print the manifests, in install order
 #[derive(Args)]
-#[command(after_help = "Example:\n  tierup render -t prod -r keda")]
+#[command(after_help = "Examples:
+  tierup render -t prod -r keda
+  tierup render -o rendered && conftest test rendered")]
 pub struct Render {
     #[command(flatten)]
     recipe: RecipeOptions,
     /// Only this release; repeatable
     #[arg(short, long = "release", value_name = "RELEASE")]
     releases: Vec<String>,
+    /// Write a file for each object, in DIR/TARGET/RELEASE, without the data of Secrets
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Write the data of Secrets too
+    #[arg(long, requires = "output")]
+    with_secrets: bool,
     #[command(flatten)]
     pinning: Pinning,
 }
@@ -47,16 +58,47 @@ impl Render {
         }
         let renders =
             SharedRenders { renderer: &session.compiler().renderer, uses, shared: Memo::default() };
+        let mut folder = self.output.as_deref().map(ObjectFolder::open).transpose()?;
         for batch in wanted.chunks(BATCH) {
-            let texts = renders.renderer.in_parallel(
+            let rendered = renders.renderer.in_parallel(
                 batch,
                 |(bundle, entry)| (&entry.name, bundle.releases[&entry.name].facts.crds().count()),
-                |(bundle, entry)| manifests(&renders, bundle, entry),
+                |(bundle, entry)| {
+                    let documents = renders.blamed(&bundle.releases[&entry.name])?;
+                    match self.output {
+                        Some(_) => object_files(&bundle.plan, entry, &documents, self.with_secrets)
+                            .map(Output::Files),
+                        None => Ok(Output::Text(manifests(&documents, bundle, entry))),
+                    }
+                },
             );
-            texts.into_iter().try_for_each(|text| session.print(&text?))?;
+            for output in rendered {
+                match (output?, &mut folder) {
+                    (Output::Files(files), Some(folder)) => folder.write(files)?,
+                    (Output::Text(text), _) => session.print(&text)?,
+                    _ => {}
+                }
+            }
+        }
+        if let Some((folder, path)) = folder.zip(self.output.as_ref()) {
+            let targets = HashSet::<_>::from_iter(bundles.iter().map(|it| it.plan.target_name()));
+            let is_covered = |target: &str, release: &str| {
+                (self.recipe.selection.has_all_targets() || targets.contains(target))
+                    && (self.releases.is_empty() || self.releases.iter().any(|it| it == release))
+            };
+            session.say(&format!(
+                "{} in {}",
+                count(folder.finish(is_covered)?, "object"),
+                path.display()
+            ));
         }
         Ok(())
     }
+}
+
+enum Output {
+    Text(String),
+    Files(Vec<ObjectFile>),
 }
 
 /// Targets share a render, unless that would give them the same generated password.
@@ -73,6 +115,13 @@ fn render_key(deployed: &DeployedRelease) -> RenderKey {
 }
 
 impl SharedRenders<'_> {
+    fn blamed(&self, deployed: &DeployedRelease) -> Result<Vec<Document>> {
+        self.of(deployed).map_err(|error| match &deployed.declared {
+            Some(release) => PinnedRelease::blame(release, error),
+            None => error,
+        })
+    }
+
     fn of(&self, deployed: &DeployedRelease) -> Result<Vec<Document>> {
         let chart = deployed.chart.as_ref().ok_or_else(|| {
             Diagnostic::error("its chart is never fetched")
@@ -88,16 +137,11 @@ impl SharedRenders<'_> {
     }
 }
 
-fn manifests(renders: &SharedRenders, bundle: &Bundle, entry: &Entry) -> Result<String> {
-    let deployed = &bundle.releases[&entry.name];
-    let documents = renders.of(deployed).map_err(|error| match &deployed.declared {
-        Some(release) => PinnedRelease::blame(release, error),
-        None => error,
-    })?;
+fn manifests(documents: &[Document], bundle: &Bundle, entry: &Entry) -> String {
     let target = bundle.plan.target.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
     let release = format!("# Release: {}/{}{target}", entry.namespace, entry.inputs.name);
     let mut text = String::new();
-    for document in &documents {
+    for document in documents {
         let end = if document.text.ends_with('\n') { "" } else { "\n" };
         text.extend([
             "---\n# Source: ",
@@ -109,5 +153,5 @@ fn manifests(renders: &SharedRenders, bundle: &Bundle, entry: &Entry) -> Result<
             end,
         ]);
     }
-    Ok(text)
+    text
 }

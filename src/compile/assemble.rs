@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tierup_cache::Digest;
-use tierup_lang::{BundleSettings, ChartMode, Map, Release, RemoteChart, Result, Spanned};
+use tierup_lang::{BundleSettings, ChartMode, CrdMode, Map, Release, RemoteChart, Result, Spanned};
 use tierup_registry::ResolvedChart;
 
 use crate::deployment::{
@@ -44,6 +44,7 @@ impl Parts<'_> {
         let chart = rendered.chart.as_ref().map(adjust).transpose()?;
         let (id, link, access) = match &pinned.chart {
             PinnedChart::Render(source) | PinnedChart::Known(source, _) => {
+                let source = pinned.with_crds.as_ref().unwrap_or(source);
                 let published = chart.as_ref().and_then(|chart| chart.link.as_ref());
                 let link = published.filter(|_| settings.charts == ChartMode::Linked);
                 (chart_id(source), link.cloned(), source.access.clone())
@@ -57,6 +58,8 @@ impl Parts<'_> {
             link,
             patches: rendered.patches,
             removed_crds: planned.removed_crds.clone(),
+            skip_crds: declared.crds == CrdMode::Skip,
+            is_namespace: declared.declared_namespace.is_some(),
             wait: declared.wait,
             self_ref_crds: declared.self_ref_crds,
             needs: keys(&declared.needs),
@@ -115,6 +118,8 @@ impl Parts<'_> {
             link: None,
             patches: None,
             removed_crds: Default::default(),
+            skip_crds: false,
+            is_namespace: false,
             crd_release: None,
             needs: Vec::new(),
             after: Vec::new(),

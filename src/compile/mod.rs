@@ -1,6 +1,7 @@
 //! From evaluated targets to deployments: pin, render, plan, assemble.
 
 mod assemble;
+mod charts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -8,10 +9,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tierup_cache::Cache;
 use tierup_lang::{
-    Api, ChartMode, ChartSource, CrdMode, Error, Release, RemoteChart, Result, Spanned, Target,
+    Api, ChartMode, ChartSource, CrdMode, Diagnostic, Error, Release, Result, Target,
     merge_across_targets,
 };
-use tierup_registry::{Lock, Options, ResolvedChart, Resolver};
+use tierup_registry::{Lock, Options, Resolver};
 
 use crate::bundle::Bundle;
 use crate::deployment::Deployment;
@@ -20,11 +21,14 @@ use crate::emit;
 use crate::facts::Facts;
 use crate::helm::Invocation;
 use crate::inspect::{self, PinnedChart, PinnedRelease, RenderedRelease, Renderer};
+use crate::kube::CRD;
 use crate::passthrough::{self, Passthrough};
 use crate::plan::{self, Plan, PlannedRelease, Problem, ReleaseFacts};
 use crate::progress::Progress;
 use crate::secrets::{Given, Ledger};
 use assemble::Parts;
+use charts::{Charts, resolve_charts};
+pub use charts::{charts_named, charts_needed};
 
 /// Whatever one compiler has worked out is not worked out again, for any target or recipe.
 pub struct Compiler {
@@ -35,8 +39,6 @@ pub struct Compiler {
     deriver: Deriver,
 }
 
-/// The charts of one target, by the key of their release.
-type Charts<'a> = HashMap<&'a str, Arc<ResolvedChart>>;
 /// By the key of the release.
 type FormerFacts = HashMap<String, Arc<Facts>>;
 
@@ -183,14 +185,20 @@ impl Compiler {
         let mut helmfile = Passthrough::of(release)?;
         helmfile.keys.installed |= as_installed;
         let is_read = helmfile.keys.installed && target.bundle.charts != ChartMode::Unread;
-        let chart = match (&release.chart.value, charts.get(&*release.key)) {
+        let whole = charts.get(&*release.key);
+        let with_crds = whole.filter(|_| release.crds == CrdMode::Skip).cloned();
+        let skipped =
+            with_crds.as_ref().map(|it| self.deriver.without_crds_folders(it)).transpose()?;
+        let chart = match (&release.chart.value, skipped.as_ref().or(whole)) {
             (ChartSource::Manifests(files), _) => {
                 let (chart, facts) = self.deriver.manifests(release, files)?;
                 PinnedChart::Known(chart, if is_read { facts } else { Arc::default() })
             }
             (_, Some(chart)) if is_read => PinnedChart::Render(chart.clone()),
             (_, Some(chart)) => PinnedChart::Known(chart.clone(), Arc::default()),
-            (ChartSource::Remote(remote), None) => PinnedChart::Unfetched(remote.clone()),
+            (ChartSource::Remote(remote), None) => PinnedChart::Unfetched(
+                target.bundle.mirrors.chart(remote).unwrap_or(remote.clone()),
+            ),
             (ChartSource::Local(_), None) => unreachable!("every local chart is resolved"),
         };
         let Release { name, namespace, values, .. } = &**release;
@@ -202,6 +210,7 @@ impl Compiler {
             release: release.clone(),
             helmfile,
             chart,
+            with_crds,
         })
     }
 
@@ -218,7 +227,7 @@ impl Compiler {
                 capability_deps: &rendered.capability_deps,
                 crd_sizes: match pinned.release.crds {
                     CrdMode::Managed => self.deriver.crd_sizes(rendered)?,
-                    CrdMode::Chart => BTreeMap::new(),
+                    CrdMode::Chart | CrdMode::Skip => BTreeMap::new(),
                 },
                 installed: pinned.helmfile.keys.installed,
                 former_facts: read.former_facts.get(&pinned.release.key).map(Arc::as_ref),
@@ -233,7 +242,8 @@ impl Compiler {
         read: &RenderedTarget,
         only: &[String],
     ) -> Result<Deployment> {
-        let worded = |problems: Vec<Problem>| problems.iter().map(Problem::diagnostic).collect();
+        let worded =
+            |problems: Vec<Problem>| Vec::from_iter(problems.iter().map(Problem::diagnostic));
         let plan = self.plan(target, read, only)?.map_err(|errors| Error(worded(errors)))?;
         let assemble = |planned: &PlannedRelease| {
             let (pinned, rendered) =
@@ -241,37 +251,39 @@ impl Compiler {
             Parts { planned, pinned, rendered, settings: &target.bundle }.assemble(&self.deriver)
         };
         let levels = plan.levels.iter().map(|level| Error::gather(level.iter().map(assemble)));
+        let skips = read.pinned_releases.iter().zip(&read.renders).filter_map(needless_skip);
         Ok(Deployment {
             target: target.declared.then(|| target.name.clone()),
             is_partial: !only.is_empty(),
             settings: target.bundle.clone(),
             levels: Error::gather(levels)?,
             order: plan.order,
-            warnings: worded(plan.warnings),
+            warnings: skips.chain(worded(plan.warnings)).collect(),
         })
     }
 }
 
-/// The charts that must be at hand to build these targets.
-pub fn chart_sources(targets: &[Target]) -> Vec<&Spanned<ChartSource>> {
-    targets.iter().flat_map(releases_with_charts).map(|release| &release.chart).collect()
-}
-
-/// The releases whose chart is read, or copied into the bundle.
-fn releases_with_charts(target: &Target) -> impl Iterator<Item = &Arc<Release>> {
-    target.releases.values().filter(|release| match &*release.chart {
-        ChartSource::Manifests(_) => false,
-        // A chart in git has no archive to link to, so it is copied in like a local one.
-        ChartSource::Local(_) | ChartSource::Remote(RemoteChart::Git { .. }) => true,
-        ChartSource::Remote(_) => target.bundle.charts != ChartMode::Unread,
-    })
-}
-
-/// Those of each target.
-fn resolve_charts<'a>(targets: &'a [Target], resolver: &Resolver) -> Result<Vec<Charts<'a>>> {
-    let mut charts = resolver.resolve(&chart_sources(targets))?.into_iter();
-    let keys = |target| releases_with_charts(target).map(|release| &*release.key);
-    Ok(targets.iter().map(|target| keys(target).zip(&mut charts).collect()).collect())
+/// The warning for a release that is to skip its CRDs, and has them all in templates.
+fn needless_skip((pinned, rendered): (&PinnedRelease, &RenderedRelease)) -> Option<Diagnostic> {
+    let (crd, _) = rendered.facts.crds().next().filter(|_| pinned.release.crds == CrdMode::Skip)?;
+    if let (Some(whole), PinnedChart::Render(chart)) = (&pinned.with_crds, &pinned.chart)
+        && whole.digest != chart.digest
+    {
+        return None;
+    }
+    let Release { key, span, origins, .. } = &*pinned.release;
+    let group = crd.name.split_once('.').map_or("", |(_, group)| group);
+    let patch = format!(r#"{{ kind = "{CRD}", name = "*.{group}", merge."$patch" = "delete" }}"#);
+    let warning = Diagnostic::warning(format!(
+        "`{key}` has no `crds/` to skip: its CRDs are in {}",
+        crd.source
+    ));
+    let line = origins.of(&[vec!["crds"]]).remove(0);
+    Some(
+        warning.at(line.as_ref().unwrap_or(span)).help(format!(
+            "switch them off through the chart's values, or with the patch `{patch}`"
+        )),
+    )
 }
 
 fn across<T>(targets: &[Target], results: Vec<Result<T>>) -> Result<Vec<T>> {

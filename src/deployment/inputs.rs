@@ -32,6 +32,11 @@ pub struct Inputs {
     #[serde(default, skip_serializing_if = "is_default")]
     pub removed_crds: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub skip_crds: bool,
+    /// It stands for a `namespace` block.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_namespace: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub crd_release: Option<CrdRelease>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub needs: Vec<String>,
@@ -84,7 +89,7 @@ impl Inputs {
     pub fn describe(name: &str) -> String {
         match name {
             "apis" => "the APIs that it sees".into(),
-            "removed_crds" | "crd_release" => "crds".into(),
+            "removed_crds" | "skip_crds" | "crd_release" => "crds".into(),
             _ => name.into(),
         }
     }
@@ -97,7 +102,13 @@ impl Inputs {
     /// Whether it adopts objects that exist already, whoever owns them.
     pub fn takes_ownership(&self) -> bool {
         self.crd_release.as_ref().is_some_and(|crds| !crds.managed.is_empty())
+            || self.is_namespace
             || self.helmfile.take_ownership
+    }
+
+    /// tierup's own releases write their objects whichever field manager wrote them before.
+    pub fn forces_conflicts(&self) -> bool {
+        self.crd_release.is_some() || self.is_namespace
     }
 }
 

@@ -37,6 +37,13 @@ impl Deriver {
         self.edited(chart, key, move |chart| remove_crds(chart, &names))
     }
 
+    /// Helm then installs what it would with `--skip-crds`, for which helmfile has no key.
+    pub fn without_crds_folders(&self, chart: &Arc<ResolvedChart>) -> Result<Arc<ResolvedChart>> {
+        self.edited(chart, cache_key("without crds folders"), |chart| {
+            chart.files.retain(|path, _| Origin::of_chart_file(path) != Origin::CrdsFolder)
+        })
+    }
+
     fn edited(
         &self,
         chart: &Arc<ResolvedChart>,

@@ -1,9 +1,9 @@
-//! A `manifests` release: plain YAML files become a chart that installs them as written.
+//! A release of `manifests` or `objects`: they become a chart that installs them as written.
 
 use std::sync::Arc;
 
 use tierup_cache::Digest;
-use tierup_lang::{Diagnostic, Release, Result, SourceFile, Value, yaml};
+use tierup_lang::{Diagnostic, Release, Result, SourceFile, Spanned, Value, yaml};
 use tierup_registry::Chart;
 
 use super::files::{SUBCHART, VERSION, add_metadata, add_verbatim};
@@ -28,8 +28,9 @@ impl Deriver {
         files: &[Arc<SourceFile>],
     ) -> Result<ChartWithFacts> {
         if release.values.entries().next().is_some() {
-            let cause = format!("release `{}` has `values`, but manifests take none", release.key);
-            let remedy = "edit the files, use `patches`, or make them a chart";
+            let cause =
+                format!("release `{}` has `values`, but no chart to take them", release.key);
+            let remedy = "edit its objects, use `patches`, or make them a chart";
             return Err(Diagnostic::error(cause).at(&release.chart.span).help(remedy).into());
         }
         let mut key = cache_key("manifests").with(&release.namespace);
@@ -37,6 +38,10 @@ impl Deriver {
         for file in files {
             key.add(file.path.as_os_str().as_encoded_bytes());
             key.add(&file.text);
+        }
+        for Spanned { value, span } in &release.objects {
+            key.add(span.file.path.as_os_str().as_encoded_bytes());
+            key.add(serde_json::json!(value).to_string());
         }
         self.manifests.get_or(key.finish(), || {
             let facts =
@@ -59,19 +64,23 @@ impl Deriver {
     }
 }
 
-pub fn read_objects(files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
+/// Those of the files, and then those that the recipe writes out.
+pub fn read_objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
     let mut objects = Vec::new();
     for file in files {
         let source: Arc<str> = file.path.to_string_lossy().into();
         let documents = yaml::read_manifests(file)?;
         objects.extend(documents.into_iter().flat_map(open_list).map(|it| (source.clone(), it)));
     }
+    let written =
+        |it: &Spanned<Value>| (it.span.file.path.to_string_lossy().into(), it.value.clone());
+    objects.extend(release.objects.iter().map(written));
     Ok(objects)
 }
 
 /// With the release's patches applied.
 pub fn manifest_objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<Located>> {
-    let objects = read_objects(files)?;
+    let objects = read_objects(release, files)?;
     if objects.is_empty() {
         return Err(Diagnostic::error(format!(
             "the manifests of `{}` hold no object",

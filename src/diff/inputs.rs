@@ -14,7 +14,7 @@ pub const OPAQUE: [&str; 5] = ["apis", "chart", "crds", "helmfile_files", "patch
 /// What the release's hash covers, with its values in place of their digest.
 pub fn of(version: ReleaseSide) -> Result<Value> {
     let mut listed = version.entry.inputs.list();
-    let crds = ["removed_crds", "crd_release"].map(|name| listed.remove(name));
+    let crds = ["removed_crds", "skip_crds", "crd_release"].map(|name| listed.remove(name));
     listed.insert("crds".into(), serde_json::json!(crds));
     for name in OPAQUE {
         listed.entry(name).and_modify(|it| *it = it.to_string().into());

@@ -82,6 +82,7 @@ impl<'a> ReleaseSide<'a> {
         inputs.patches.is_none()
             && inputs.crd_release.is_none()
             && inputs.removed_crds.is_empty()
+            && !inputs.skip_crds
             && !self.entry.marker
     }
 

@@ -2,6 +2,7 @@
 
 mod activity;
 mod crd;
+mod images;
 mod mentions;
 mod object;
 mod operators;

@@ -97,7 +97,10 @@ impl Facts {
                 object.webhooks =
                     value["webhooks"].items().iter().map(|it| Webhook::read(it, kind)).collect();
             }
-            _ => find_classes_and_images(value, false, &mut object.classes, &mut self.images),
+            _ => find_classes(value, &mut object.classes),
+        }
+        if !object.is("", "Secret") && object.crd.is_none() {
+            super::images::find(value, &mut self.images);
         }
         if object.moment().is_some() {
             self.activity.add(&object.api, value, object.hook.is_some(), self.objects.len());
@@ -174,25 +177,11 @@ impl Facts {
 }
 
 /// Looks at every depth, since custom resources embed pod templates where they like.
-fn find_classes_and_images(
-    value: &Value,
-    in_containers: bool,
-    classes: &mut BTreeSet<(Class, String)>,
-    images: &mut BTreeSet<String>,
-) {
-    for item in value.items() {
-        find_classes_and_images(item, in_containers, classes, images);
-    }
+fn find_classes(value: &Value, classes: &mut BTreeSet<(Class, String)>) {
+    value.items().iter().for_each(|item| find_classes(item, classes));
     for (key, inner) in value.entries() {
-        let Some(name) = inner.as_str() else {
-            let holds_containers = matches!(&**key, "containers" | "initContainers");
-            find_classes_and_images(inner, holds_containers, classes, images);
-            continue;
-        };
-        if &**key == "image" && (in_containers || name.contains(':')) {
-            images.insert(name.into());
-        } else if let Some(class) = Class::ALL.into_iter().find(|it| it.names().2 == &**key) {
-            classes.insert((class, name.into()));
-        }
+        let class = Class::ALL.into_iter().find(|it| it.names().2 == &**key);
+        classes.extend(class.zip(inner.as_str().map(String::from)));
+        find_classes(inner, classes);
     }
 }

@@ -14,6 +14,8 @@ pub struct PinnedRelease {
     pub release: Arc<Release>,
     pub helmfile: Passthrough,
     pub chart: PinnedChart,
+    /// The chart as its author made it, where `chart` has lost its `crds/`.
+    pub with_crds: Option<Arc<ResolvedChart>>,
     /// Without the APIs of the bundle, which are known only once every chart is read.
     pub invocation: Invocation,
     pub patches: Option<Digest>,

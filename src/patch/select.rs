@@ -1,6 +1,7 @@
 //! Which objects a patch is for.
 
 use derive_more::{Deref, Display};
+use regex_lite::Regex;
 use tierup_lang::{Diagnostic, Patch, Selector, Spanned, Value};
 
 use crate::kube::{self, ObjectId, Scopes};
@@ -31,9 +32,16 @@ impl Identity {
 
     pub fn matches(&self, selector: &Selector) -> bool {
         self.has_kind_of(selector)
-            && allows(&selector.name, &self.name)
+            && self.has_name_of(selector)
             && self.is_in_namespace_of(selector)
             && self.missing_labels(selector).next().is_none()
+    }
+
+    fn has_name_of(&self, selector: &Selector) -> bool {
+        match name_pattern(selector) {
+            Some(pattern) => Regex::new(&pattern).is_ok_and(|it| it.is_match(&self.name)),
+            None => allows(&selector.name, &self.name),
+        }
     }
 
     fn is_in_namespace_of(&self, selector: &Selector) -> bool {
@@ -71,6 +79,16 @@ impl Identity {
 /// Whether a part of a selector is unset, or is `actual`.
 pub fn allows(wanted: &Option<String>, actual: &str) -> bool {
     wanted.as_ref().is_none_or(|wanted| wanted == actual)
+}
+
+/// The regular expression for a selector's name that holds `*` or `?`.
+pub fn name_pattern(selector: &Selector) -> Option<String> {
+    let glob = selector.name.as_ref().filter(|name| name.contains(['*', '?']))?;
+    Some(format!("^{}$", regex_lite::escape(glob).replace(r"\*", ".*").replace(r"\?", ".")))
+}
+
+pub fn may_select_many(selector: &Selector) -> bool {
+    selector.name.is_none() || name_pattern(selector).is_some()
 }
 
 /// Whether the document is a `List`, or a `ConfigMapList` and the like, whose items are the objects.

@@ -8,7 +8,7 @@ use tierup_registry::Chart;
 
 use super::matches::{Rule, Rules};
 use super::patcher::{PatchTarget, Patcher};
-use super::select::allows;
+use super::select::{allows, may_select_many};
 use super::sources;
 use crate::kube::{self, Document};
 use crate::template::{Kind, Token, actions, is_parsed, mentions};
@@ -28,7 +28,7 @@ struct Outline {
 /// Gives each patch to the templates that ask the cluster something and write a kind that it selects.
 pub fn add_rules(rules: &mut Rules, chart: &Chart, documents: &[Document], patcher: Patcher) {
     // A target with a name has been found. Another API would hardly move it to another template.
-    let selects_many = patcher.written().iter().any(|patch| patch.selector.name.is_none());
+    let selects_many = patcher.written().iter().any(|patch| may_select_many(&patch.selector));
     let asks = |text| mentions(text, "lookup") || (selects_many && mentions(text, "APIVersions"));
     let templates = chart.files.iter().filter(|(path, _)| is_parsed(path));
     if !templates.clone().any(|(_, bytes)| asks(bytes)) {
@@ -47,7 +47,7 @@ pub fn add_rules(rules: &mut Rules, chart: &Chart, documents: &[Document], patch
         let groups: BTreeSet<_> = parts.iter().flat_map(|part| &part.groups).collect();
         for (position, patch) in patcher.written().iter().enumerate() {
             let selector = &patch.selector;
-            if !(looks_up || (asks_for_apis && selector.name.is_none())) {
+            if !(looks_up || (asks_for_apis && may_select_many(selector))) {
                 continue;
             }
             for &kind in kinds.iter().filter(|kind| allows(&selector.kind, kind)) {

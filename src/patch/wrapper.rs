@@ -122,6 +122,9 @@ fn entry(PatchTarget { patch, group, kind }: &PatchTarget, rule: &Rule, patcher:
         "namespaces": namespaces,
         "labels": selector.labels,
     });
+    if let Some(pattern) = select::name_pattern(selector) {
+        entry["pattern"] = pattern.into();
+    }
     // The name of a checksum's holder may hold the revision. It is then made anew in any case.
     if let Some(count) = rule.unmatched_count.filter(|_| is_written) {
         entry["bystanders"] = count.into();

@@ -82,7 +82,7 @@ Written by tierup: runs the steps of a patch on what a template renders.
         {{- if $state.hit -}}{{- $_ := set $ "hit" true -}}{{- end -}}
         {{- continue -}}
       {{- end -}}
-      {{- $selected := or (not .name) (deepEqual $metadata.name .name) -}}
+      {{- $selected := or (not .name) (deepEqual $metadata.name .name) (and .pattern (regexMatch (toString .pattern) (toString $metadata.name))) -}}
       {{- $selected = and $selected (or (not .namespaces) (has ($metadata.namespace | default "") .namespaces)) -}}
       {{- range $key, $value := .labels -}}
         {{- $selected = and $selected (deepEqual (index ($metadata.labels | default dict) $key) $value) -}}

@@ -163,6 +163,7 @@ fn inputs_of(release: &Release) -> Value {
         ("values", values),
         ("helmfile", helmfile.keys.written.into()),
         ("patches", Value::list(patches)),
+        ("objects", Value::list(release.objects.iter().map(|it| it.value.clone()))),
         ("manifests", Value::list(manifests)),
     ])
 }

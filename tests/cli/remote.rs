@@ -2,6 +2,7 @@
 
 mod git_processes;
 mod logins;
+mod mirrors;
 
 use snapbox::str;
 
@@ -18,7 +19,7 @@ pub fn log_in(workspace: &Workspace, registry: &Registry, login: &str) {
     workspace.write("../helm_config_home/registry/config.json", config);
 }
 
-fn from(repository: &Repository, name: &str, fields: &str) -> String {
+pub fn from(repository: &Repository, name: &str, fields: &str) -> String {
     format!("release {name} {{ repo = \"{}\", chart = \"{name}\", {fields} }}\n", repository.url())
 }
 

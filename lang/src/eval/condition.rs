@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Datum;
+use crate::syntax::ast::Name;
 use crate::{Value, syntax};
 
 /// A value as recipe text, by which conditions compare and index it.
@@ -54,11 +55,13 @@ impl Allowed {
     }
 }
 
-/// What the `when`s around a statement ask of the params.
+/// What the `when`s and `with`s around a statement ask of a target.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Condition {
     /// What each tested param must be, by the param's position.
     pub(super) params: BTreeMap<usize, Allowed>,
+    /// The releases that the `with`s ask for. [`Self::holds`] leaves those to its caller.
+    pub companions: BTreeSet<Name>,
     /// A test on a loop variable failed, or a test has an error.
     pub never: bool,
 }
@@ -70,9 +73,10 @@ impl Condition {
     }
 
     fn is_within(&self, other: &Self) -> bool {
-        other.params.iter().all(|(param, wide)| {
-            self.params.get(param).is_some_and(|narrow| narrow.is_within(wide))
-        })
+        self.companions.is_superset(&other.companions)
+            && other.params.iter().all(|(param, wide)| {
+                self.params.get(param).is_some_and(|narrow| narrow.is_within(wide))
+            })
     }
 }
 
@@ -84,22 +88,31 @@ pub(crate) enum Tier {
     Target,
 }
 
+/// Under one condition, a later one wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verb {
+    #[default]
+    Declares,
+    AmendsByGlob,
+    AmendsByName,
+}
+
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Rank {
     pub tier: Tier,
     pub condition: Arc<Condition>,
-    pub amends: bool,
+    pub verb: Verb,
 }
 
 /// A total order that agrees with [`Rank::beats`] and owes nothing to where a block was written.
-pub(crate) type Strength = (Tier, usize, usize, Reverse<usize>, usize, bool);
+pub(crate) type Strength = (Tier, usize, usize, Reverse<usize>, usize, Verb);
 
 impl Rank {
     pub fn beats(&self, other: &Self) -> bool {
         if self.tier != other.tier {
             self.tier > other.tier
         } else if self.condition == other.condition {
-            self.amends && !other.amends
+            self.verb > other.verb
         } else {
             self.condition.is_within(&other.condition)
         }
@@ -113,6 +126,7 @@ impl Rank {
                 Allowed::Except(values) => excluded += values.len(),
             }
         }
-        (self.tier, self.condition.params.len(), closed, Reverse(allowed), excluded, self.amends)
+        let tests = self.condition.params.len() + self.condition.companions.len();
+        (self.tier, tests, closed, Reverse(allowed), excluded, self.verb)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::condition::{Allowed, Arguments, Condition, Rank, Tier, constant};
+use super::condition::{Allowed, Arguments, Condition, Rank, Tier, Verb, constant};
 use super::expression::{Evaluated, Stop};
 use super::params::Given;
 use super::program::{Context, Deferred, Head, Owner, Program, Section};
@@ -70,7 +70,8 @@ impl<'a, 'e> Expander<'a, 'e> {
     fn statement(&mut self, statement: &Arc<Statement>, context: &Context) {
         let result = match &statement.kind {
             StatementKind::Bundle => {
-                self.block(Owner::Bundle, Role::Release, &statement.body, context);
+                let sections = self.sections(&statement.body, Standing::default(), context);
+                self.file(Owner::Bundle, sections, context);
                 Ok(())
             }
             StatementKind::Block { role, name, from } => {
@@ -141,6 +142,21 @@ impl<'a, 'e> Expander<'a, 'e> {
         };
         self.expansion.is_partial |= condition.never && self.evaluator.errors.in_doubt;
         applies.then(|| Context { condition: Arc::new(condition), ..context.clone() })
+    }
+
+    /// The context inside a `with`, unless its name has an error.
+    fn with(&mut self, name: &Expr, context: &Context) -> Option<Context> {
+        let companion = self.evaluator.constant(name, &context.scope, "the name after `with`")?;
+        let companion = Spanned {
+            value: self.evaluator.errors.keep(companion.as_text("a name"))?.clone(),
+            span: name.span.clone(),
+        };
+        self.evaluator.errors.keep(names::check_folder(&companion, "a release"))?;
+        let mut condition = Condition::clone(&context.condition);
+        condition.companions.insert(companion.value.clone());
+        self.expansion.companions.insert(companion.value.clone());
+        self.expansion.changed.push(companion);
+        Some(Context { condition: Arc::new(condition), ..context.clone() })
     }
 
     /// Adds a test to a condition. `None` if the test has an error.
@@ -222,40 +238,73 @@ impl<'a, 'e> Expander<'a, 'e> {
         let from = from.map(|from| self.name(from, context)).transpose()?;
         let key = name.value.clone();
         self.expansion.bases.extend(from.clone());
-        let head = Head { name: key.clone(), from, rank: rank(role, context), span: head.clone() };
+        let rank = rank(Standing::of(role, &key), context);
+        let head = Head { name: key.clone(), from, rank, span: head.clone() };
+        let owner = match role {
+            Role::Component => Owner::Component(key.clone()),
+            Role::Namespace => Owner::Namespace(key.clone()),
+            _ => Owner::Release(key.clone()),
+        };
+        let sections = self.sections(body, Standing::of(role, &key), context);
         match role {
-            Role::Component => {
-                self.expansion.components.insert(key.clone());
-                self.block(Owner::Component(key), role, body, context);
-                return Ok(());
+            Role::Component => _ = self.expansion.components.insert(key),
+            Role::Namespace => {
+                self.evaluator.checked(names::check_namespace(&name))?;
+                self.program(context).namespaces.insert(&context.condition, head);
             }
             Role::Release => {
                 self.evaluator.checked(names::check_folder(&name, "a release"))?;
-                self.expansion.releases.entry(key.clone()).or_insert_with(|| head.span.clone());
+                self.expansion.releases.entry(key).or_insert_with(|| head.span.clone());
                 self.program(context).releases.insert(&context.condition, head);
             }
+            Role::Amend if names::is_glob(&key) => {
+                let pattern = self.evaluator.checked(names::glob(&name))?;
+                self.expansion.changed.push(name);
+                let index = &mut self.program(context).matching;
+                for section in sections {
+                    index.insert(
+                        &section.rank.condition.clone(),
+                        (pattern.clone(), Arc::new(section)),
+                    );
+                }
+                return Ok(());
+            }
             Role::Amend => self.expansion.changed.push(name),
+            Role::Drop if names::is_glob(&key) => {
+                let error = Diagnostic::error("`drop` takes no glob").at(&name.span);
+                return Err(self.evaluator.report(error.help("drop each release by its name")));
+            }
             Role::Drop => {
                 self.expansion.changed.push(name);
-                let drops = self.program(context).drops.entry(key.clone()).or_default();
+                let drops = self.program(context).drops.entry(key).or_default();
                 drops.insert(&context.condition, head);
             }
         }
-        self.block(Owner::Release(key), role, body, context);
+        self.file(owner, sections, context);
         Ok(())
     }
 
-    fn block(&mut self, owner: Owner, role: Role, body: &Body, context: &Context) {
-        self.expansion.blocks += 1;
-        let mut sections = Vec::new();
-        self.fields(body, role, context, &mut sections);
+    fn file(&mut self, owner: Owner, sections: Vec<Section>, context: &Context) {
         let index = self.program(context).sections.entry(owner).or_default();
         for section in sections {
             index.insert(&section.rank.condition.clone(), Arc::new(section));
         }
     }
 
-    fn fields(&mut self, body: &Body, role: Role, context: &Context, sections: &mut Vec<Section>) {
+    fn sections(&mut self, body: &Body, standing: Standing, context: &Context) -> Vec<Section> {
+        self.expansion.blocks += 1;
+        let mut sections = Vec::new();
+        self.fields(body, standing, context, &mut sections);
+        sections
+    }
+
+    fn fields(
+        &mut self,
+        body: &Body,
+        standing: Standing,
+        context: &Context,
+        sections: &mut Vec<Section>,
+    ) {
         self.each(body, context, |this, statement, context| match &statement.kind {
             StatementKind::Assign(assignment) => {
                 let item = (assignment.clone(), context.scope.clone());
@@ -266,14 +315,19 @@ impl<'a, 'e> Expander<'a, 'e> {
                     _ => sections.push(Section {
                         id: unique_id(),
                         block: this.expansion.blocks - 1,
-                        rank: Arc::new(rank(role, context)),
+                        rank: Arc::new(rank(standing, context)),
                         assignments: vec![item],
                     }),
                 }
             }
             StatementKind::When { tests } => {
                 if let Some(context) = this.under(tests, context) {
-                    this.fields(&statement.body, role, &context, sections);
+                    this.fields(&statement.body, standing, &context, sections);
+                }
+            }
+            StatementKind::With { name } => {
+                if let Some(context) = this.with(name, context) {
+                    this.fields(&statement.body, standing, &context, sections);
                 }
             }
             // A block whose `}` is missing holds the statements after it.
@@ -335,12 +389,29 @@ impl<'a, 'e> Expander<'a, 'e> {
     }
 }
 
-fn rank(role: Role, context: &Context) -> Rank {
-    let tier = match role {
-        Role::Component => Tier::Component,
-        _ if context.target.is_some() => Tier::Target,
-        _ => Tier::Recipe,
+/// What a block's head adds to the rank of its statements.
+#[derive(Clone, Copy, Default)]
+struct Standing {
+    is_component: bool,
+    verb: Verb,
+}
+
+impl Standing {
+    fn of(role: Role, name: &str) -> Self {
+        let verb = match role {
+            Role::Amend if names::is_glob(name) => Verb::AmendsByGlob,
+            Role::Amend | Role::Drop => Verb::AmendsByName,
+            _ => Verb::Declares,
+        };
+        Self { is_component: role == Role::Component, verb }
+    }
+}
+
+fn rank(Standing { is_component, verb }: Standing, context: &Context) -> Rank {
+    let tier = match context.target {
+        _ if is_component => Tier::Component,
+        Some(_) => Tier::Target,
+        None => Tier::Recipe,
     };
-    let amends = matches!(role, Role::Amend | Role::Drop);
-    Rank { tier, condition: context.condition.clone(), amends }
+    Rank { tier, condition: context.condition.clone(), verb }
 }

@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use glob::Pattern;
+
 use super::params::Given;
 use super::{Evaluator, Expander, Expansion, Mode};
+use crate::fields::names;
 use crate::syntax::ast::Name;
 use crate::{Diagnostic, Recipe, Release, Span, Spanned, fields, syntax};
 
@@ -92,7 +95,7 @@ impl Linker<'_> {
         fields::sorted(narrowed)
     }
 
-    /// Checks the names after `amend`, `drop` and `from` in `statements`.
+    /// Checks the names after `amend`, `drop`, `with` and `from` in `statements`.
     pub fn check_mentions(
         &mut self,
         statements: &Expansion,
@@ -100,7 +103,12 @@ impl Linker<'_> {
         eval: &mut Evaluator,
     ) {
         for name in &statements.changed {
-            self.check_declared(name, &name.span, own, eval);
+            match names::glob(name) {
+                Ok(glob) if names::is_glob(name) => {
+                    self.check_matched(&glob, &name.span, own, eval)
+                }
+                _ => _ = self.check_declared(name, &name.span, own, eval),
+            }
         }
         let components = &self.recipe.expansion.components;
         for name in statements.bases.iter().filter(|name| !components.contains(&name.value)) {
@@ -109,6 +117,18 @@ impl Linker<'_> {
                 let error = self.recipe.hint_at_registry(error.at(&name.span), name);
                 eval.errors.push(error.suggest(name, components.iter().map(|known| &**known)));
             }
+        }
+    }
+
+    fn check_matched(&mut self, glob: &Pattern, at: &Span, own: &Expansion, eval: &mut Evaluator) {
+        let shared = &self.recipe.expansion;
+        let matches = |name: &Name| glob.matches(name);
+        let is_matched = |it: &Expansion| it.is_partial || it.releases.keys().any(matches);
+        let is_surveyed = |name: &Name| matches(name) && !shared.components.contains(name);
+        if !is_matched(shared) && !is_matched(own) && !self.survey(eval).iter().any(is_surveyed) {
+            let error = Diagnostic::error(format!("no release matches `{glob}`")).at(at);
+            eval.errors
+                .push(error.help("`*` stands for any text in the name of a release's block"));
         }
     }
 

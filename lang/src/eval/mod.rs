@@ -16,6 +16,7 @@ mod program;
 mod scope;
 mod target;
 mod trace;
+mod view;
 
 pub use budget::MAX_TOTAL_BYTES;
 pub(crate) use budget::check_part;

@@ -20,6 +20,7 @@ pub(crate) struct Param {
     /// The default, unless it has an error.
     default: Option<Datum>,
     default_constant: Constant,
+    is_required: bool,
 }
 
 impl Param {
@@ -27,6 +28,7 @@ impl Param {
         name: &Spanned<Name>,
         choices: Option<&Expr>,
         default: Option<&Expr>,
+        is_required: bool,
         evaluator: &mut Evaluator,
     ) -> Self {
         let scope = Scope::default();
@@ -37,14 +39,15 @@ impl Param {
         let choices = choices.and_then(|list| {
             let list = evaluator.constant(list, &scope, "a param's choices")?;
             let items = evaluator.errors.keep(list.as_list("a param's choices"))?;
-            let unset = default.iter().filter(|default| default.value.is_null());
+            let unset = default.iter().filter(|default| default.value.is_null() && !is_required);
             let values = items.iter().chain(unset).map(|choice| &choice.value);
             Some(values.map(|value| (constant(value), value.clone())).collect())
         });
         let default_constant =
             constant(default.as_ref().map_or(&Value::Null, |datum| &datum.value));
-        let param = Self { name: name.clone(), choices, default, default_constant };
-        if let Some(Err(error)) = param.default.as_ref().map(|default| param.accepts(default)) {
+        let param = Self { name: name.clone(), choices, default, default_constant, is_required };
+        let default = param.default.as_ref().filter(|_| !is_required);
+        if let Some(Err(error)) = default.map(|default| param.accepts(default)) {
             evaluator.report(error);
         }
         param
@@ -104,8 +107,9 @@ pub(crate) struct Params {
 impl Params {
     pub fn declare(statements: &Body, evaluator: &mut Evaluator) -> Self {
         let declared = statements.iter().filter_map(|statement| match &statement.kind {
-            StatementKind::Param { name, choices, default } => {
-                Some(Param::declare(name, choices.as_ref(), default.as_ref(), evaluator))
+            StatementKind::Param { name, choices, default, is_required } => {
+                let (choices, default) = (choices.as_ref(), default.as_ref());
+                Some(Param::declare(name, choices, default, *is_required, evaluator))
             }
             _ => None,
         });
@@ -143,10 +147,27 @@ impl Params {
             .get(&position)
             .or(target.get(&position))
         {
-            Some(given) => (Some(given.clone()), constant(&given.value)),
-            None => (param.default.clone(), param.default_constant.clone()),
+            Some(given) if !(param.is_required && given.value.is_null()) => {
+                (Some(given.clone()), constant(&given.value))
+            }
+            _ if param.is_required => (None, param.default_constant.clone()),
+            _ => (param.default.clone(), param.default_constant.clone()),
         };
         let (values, constants) = self.list.iter().enumerate().map(resolve).unzip();
         Arc::new(Arguments { values, constants })
+    }
+
+    /// An error for each required param without a value.
+    pub fn lacking(&self, arguments: &Arguments, is_declared_target: bool) -> Vec<Diagnostic> {
+        let lacking = self.list.iter().zip(&arguments.values);
+        let error = |(Param { name, .. }, _): (&Param, _)| {
+            let (span, name) = (&name.span, &name.value);
+            let in_target = format!("write `{name} = ...` in the target, or ");
+            let in_target = if is_declared_target { &in_target } else { "" };
+            Diagnostic::error(format!("the required param `{name}` has no value"))
+                .at(span)
+                .help(format!("{in_target}pass `--set {name}=VALUE`"))
+        };
+        lacking.filter(|(param, value)| param.is_required && value.is_none()).map(error).collect()
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use glob::Pattern;
+
 use super::condition::{Arguments, Condition, Rank};
 use super::index::ByCondition;
 use super::params::Given;
@@ -17,8 +19,10 @@ pub(crate) struct Expansion {
     /// Every release, whatever its condition, with the first statement that declares it.
     pub releases: BTreeMap<Name, Span>,
     pub components: BTreeSet<Name>,
-    /// The names in `amend` and `drop`.
+    /// The names in `amend`, `drop` and `with`, and the globs in `amend`.
     pub changed: Vec<Spanned<Name>>,
+    /// The names after `with`.
+    pub companions: BTreeSet<Name>,
     /// The names after `from`.
     pub bases: Vec<Spanned<Name>>,
     /// The next number that no block has.
@@ -51,8 +55,11 @@ pub(crate) struct DeclaredTarget {
 #[derive(Debug, Default)]
 pub(crate) struct Program {
     pub releases: ByCondition<Head>,
+    pub namespaces: ByCondition<Head>,
     pub drops: HashMap<Name, ByCondition<Head>>,
     pub sections: HashMap<Owner, ByCondition<Arc<Section>>>,
+    /// Those of each `amend` with a glob.
+    pub matching: ByCondition<(Pattern, Arc<Section>)>,
     pub deferred: ByCondition<Deferred>,
 }
 
@@ -69,7 +76,7 @@ pub(crate) struct Context {
     pub in_loop: Option<Span>,
 }
 
-/// A `release` or `drop` statement.
+/// A `release`, `drop` or `namespace` statement.
 #[derive(Debug)]
 pub(crate) struct Head {
     pub name: Name,
@@ -83,6 +90,7 @@ pub(crate) enum Owner {
     Bundle,
     Component(Name),
     Release(Name),
+    Namespace(Name),
 }
 
 /// Consecutive assignments of one block under one condition.

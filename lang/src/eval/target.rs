@@ -1,19 +1,19 @@
 //! Evaluates targets. A release made of the same param-free sections is merged only once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::budget::{Budget, check_part};
 use super::claim::Layer;
-use super::condition::Arguments;
 use super::expression::Stop;
 use super::links::{Linker, Presence};
 use super::merge::{self, HOW_TO_BREAK_TIE};
 use super::params::Given;
-use super::program::{Head, Owner, Program, Section};
+use super::program::{Head, Owner, Section};
 use super::scope::unique_id;
-use super::{Datum, Evaluator, Expander, Mode, Origins};
-use crate::fields::{self, BUNDLE_FIELDS, RELEASE_FIELDS, names};
+use super::view::TargetView;
+use super::{Datum, ErrorLog, Evaluator, Expander, Mode, Origins};
+use crate::fields::{self, BUNDLE_FIELDS, NAMESPACE_FIELDS, RELEASE_FIELDS, names};
 use crate::syntax::ast::Name;
 use crate::{
     ChartSource, Diagnostic, Map, Recipe, Release, Request, Result, Span, Spanned, Target, Value,
@@ -28,19 +28,6 @@ impl Recipe {
         let targets = names.iter().map(|name| run.target(name, None));
         let targets = targets.collect::<Result<_>>()?;
         run.finish().map(|()| targets)
-    }
-}
-
-/// One target, with the parts of the recipe that apply to it.
-struct TargetView<'a> {
-    programs: Vec<&'a Program>,
-    arguments: &'a Arguments,
-}
-
-impl TargetView<'_> {
-    fn sections(&self, owners: &[Owner]) -> Vec<Arc<Section>> {
-        let of = |owner| self.programs.iter().filter_map(move |own| own.sections.get(owner));
-        owners.iter().flat_map(of).flat_map(|index| index.active(self.arguments)).cloned().collect()
     }
 }
 
@@ -84,34 +71,44 @@ impl<'a> Run<'a> {
         let arguments = recipe.params.resolve(&self.linker.overrides, given);
         self.evaluator.errors.target = declared.map(|_| name.into());
         self.evaluator.enter_target(&arguments);
+        for error in recipe.params.lacking(&arguments, declared.is_some()) {
+            self.evaluator.errors.doubt(error);
+        }
         let params = arguments.constants.iter().map(|text| Value::NODE_BYTES + text.len());
         self.spend(params.sum(), &recipe.start())?;
         let own = Expander::new(&mut self.evaluator, &recipe.params, Mode::Target(&arguments))
             .deferred(&recipe.expansion, &recipe.expansion.deferred(name, &arguments))
             .ok_or_else(|| self.evaluator.errors.to_error())?;
         let programs = recipe.expansion.programs(name).chain(own.programs(name)).collect();
-        let view = TargetView { programs, arguments: &arguments };
+        let mut view = TargetView::new(programs, &arguments);
 
         let layers = self.layers(&view.sections(&[Owner::Bundle]), BUNDLE_FIELDS);
         self.spend(size(&layers), &recipe.start())?;
         let merged = self.merge(layers, "bundle", &recipe.start())?;
         let bundle = fields::bundle(&merged.datum, self.recipe, &mut self.evaluator.errors);
 
-        let mut heads: BTreeMap<&Name, Vec<&Head>> = BTreeMap::new();
-        for head in view.programs.iter().flat_map(|program| program.releases.active(&arguments)) {
-            if only.is_none_or(|only| only == &*head.name) {
-                heads.entry(&head.name).or_default().push(head);
-            }
-        }
-        let mut presence = Presence::default();
-        for (key, heads) in heads {
+        let (mut presence, mut present, mut companions) =
+            (Presence::default(), Vec::new(), Vec::new());
+        for (key, heads) in view.heads(|program| &program.releases) {
             if let Some(drop) = self.winning_drop(key, &heads, &view) {
                 presence.dropped.insert(key.clone(), drop);
                 continue;
             }
             let component = self.component(key, &heads);
             let owners = [Owner::Component(component.clone()), Owner::Release(key.clone())];
-            let (release, bytes) = self.release(heads[0], &view.sections(&owners))?;
+            let is_asked_for =
+                |name| own.companions.contains(name) || recipe.expansion.companions.contains(name);
+            if (is_asked_for(key) || is_asked_for(&component))
+                && self.is_installed(&view.sections(&owners))
+            {
+                companions.extend([key.clone(), component.clone()]);
+            }
+            present.push((key, heads[0], component, owners));
+        }
+        view.companions.extend(companions);
+        present.retain(|(key, ..)| only.is_none_or(|only| only == &***key));
+        for (key, head, component, owners) in present {
+            let (release, bytes) = self.release(head, &view.sections(&owners))?;
             self.spend(bytes, &release.span)?;
             let fields = &release.origins.datum;
             self.evaluator.errors.extend(fields::unread_errors(&release, fields, &bundle));
@@ -120,10 +117,24 @@ impl<'a> Run<'a> {
                 presence.instances.entry(component).or_default().push(key.clone());
             }
         }
-        let releases = match only {
+        let mut releases = match only {
             Some(_) => presence.releases,
             None => self.linker.link(&presence, &own, &mut self.evaluator),
         };
+        for (name, heads) in view.heads(|program| &program.namespaces) {
+            let release =
+                self.namespace(heads[0], &view.sections(&[Owner::Namespace(name.clone())]))?;
+            if let Some(other) = releases.insert(release.key.clone(), release.clone()) {
+                let message = format!(
+                    "the namespace `{name}` needs the name `{}` for its release",
+                    other.key
+                );
+                let error = Diagnostic::error(message).at(&other.span).at(&release.span);
+                self.evaluator
+                    .errors
+                    .push(error.help("rename the block, and keep its Helm release with `name`"));
+            }
+        }
         self.evaluator.errors.extend(names::clashes(releases.values()));
         self.linker.check_mentions(&own, &own, &mut self.evaluator);
         self.evaluator.errors.target = None;
@@ -145,8 +156,7 @@ impl<'a> Run<'a> {
 
     /// The `drop` that removes the release, if one does.
     fn winning_drop(&mut self, key: &Name, heads: &[&Head], view: &TargetView) -> Option<Span> {
-        let drops = view.programs.iter().filter_map(|program| program.drops.get(key));
-        let drops: Vec<&Head> = drops.flat_map(|index| index.active(view.arguments)).collect();
+        let drops = view.drops(key);
         let drop = unbeaten(&drops, heads).next()?;
         let Some(release) = unbeaten(heads, &drops).next() else { return Some(drop.span.clone()) };
         self.tie(&format!("`{key}` is both released and dropped"), &drop.span, &release.span);
@@ -193,6 +203,23 @@ impl<'a> Run<'a> {
             self.releases.insert(identity, (release.clone(), bytes));
         }
         Ok((release, bytes))
+    }
+
+    /// False for a release that is to be uninstalled. Its errors are reported when it is merged whole.
+    fn is_installed(&mut self, sections: &[Arc<Section>]) -> bool {
+        let layers = self.layers(sections, RELEASE_FIELDS);
+        let edits = layers.iter().flat_map(|it| &it.edits).filter(|it| &*it.path[0] == "helmfile");
+        let merged = merge::merge(edits, "", &mut ErrorLog::default());
+        merged.is_none_or(|fields| fields.value["helmfile"]["installed"] != false.into())
+    }
+
+    fn namespace(&mut self, head: &Head, sections: &[Arc<Section>]) -> Result<Arc<Release>> {
+        let layers = self.layers(sections, NAMESPACE_FIELDS);
+        self.spend(size(&layers), &head.span)?;
+        let origins = &self.merge(layers, &format!("namespace {}", head.name), &head.span)?;
+        let (key, head, recipe) = (&head.name, &head.span, self.recipe);
+        let block = fields::Block { key, head, is_whole: true, recipe, origins };
+        Ok(Arc::new(block.namespace(&mut self.evaluator.errors)))
     }
 
     fn merge(&mut self, layers: Vec<Arc<Layer>>, owner: &str, head: &Span) -> Result<Origins> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::claim::{self, Effect, Layer};
 use super::{Claim, Datum, Edit};
-use crate::Span;
 use crate::syntax::ast::Name;
+use crate::{Span, Value};
 
 /// All claims at one place, and those of them that survive.
 #[derive(Clone, Default)]
@@ -85,6 +85,11 @@ pub struct Origins {
 }
 
 impl Origins {
+    /// The merged fields.
+    pub fn value(&self) -> &Value {
+        &self.datum.value
+    }
+
     pub(crate) fn edits(&self) -> impl Iterator<Item = &Edit> {
         self.layers.iter().flat_map(|layer| &layer.edits)
     }
@@ -102,12 +107,15 @@ impl Origins {
         spans
     }
 
-    /// Where a part of a list is written. In the path, a position stands as text.
-    pub fn of_item(&self, path: &[String]) -> Option<Span> {
-        let step = |datum: Datum, step: &String| {
-            datum.get(step).or_else(|| datum.items().into_iter().nth(step.parse().ok()?))
-        };
-        Some(path.iter().try_fold(self.datum.clone(), step)?.written())
+    /// Where the deepest part on a path is written. A list's positions stand in it as text.
+    pub fn of_item(&self, path: &[String]) -> Span {
+        let mut datum = self.datum.clone();
+        for step in path {
+            let item = || datum.items().into_iter().nth(step.parse().ok()?);
+            let Some(inner) = datum.get(step).or_else(item) else { break };
+            datum = inner;
+        }
+        datum.written()
     }
 }
 

@@ -23,6 +23,7 @@ pub(crate) fn bundle(map: &Datum, recipe: &Recipe, errors: &mut ErrorLog) -> Bun
         data_kinds: fields.set("data_kinds"),
         charts: fields
             .choice("charts", &[("vendored", Vendored), ("linked", Linked), ("unread", Unread)]),
+        mirrors: fields.read("mirrors", super::mirrors::mirrors).unwrap_or_default(),
         layout: fields
             .choice("layout", &[("levels", Layout::Levels), ("crd-split", Layout::CrdSplit)]),
         serial: fields.read("serial", flag).unwrap_or(false),
@@ -66,8 +67,10 @@ pub(crate) fn unread_errors(
     if !release.patches.is_empty() {
         refuse("patches", "cannot be patched", "remove its patches");
     }
-    if release.crds == CrdMode::Managed {
-        refuse("crds", "cannot have managed CRDs", "remove this line");
+    match release.crds {
+        CrdMode::Chart => {}
+        CrdMode::Managed => refuse("crds", "cannot have managed CRDs", "remove this line"),
+        CrdMode::Skip => refuse("crds", "cannot skip its CRDs", "remove this line"),
     }
     errors
 }

@@ -26,14 +26,28 @@ impl Block<'_> {
             let files = super::source_files(&manifests, "`manifests`", self.recipe)?;
             return Ok(Spanned { value: ChartSource::Manifests(files), span: manifests.written() });
         }
+        if let Some(objects) = self.field("objects").filter(|list| !list.value.items().is_empty()) {
+            // However strong its block: a line that adds an object must not replace a chart.
+            if let Some(chart) = self.field("chart") {
+                let error =
+                    objects.error("`objects` does not go with `chart`").at(&chart.written());
+                let help = "give the objects a release of their own; tierup finds its order";
+                return Err(error.help(help).into());
+            }
+            self.exclude(&["repo", "git", "rev", "version"], "objects", "`objects`")?;
+            return Ok(Spanned {
+                value: ChartSource::Manifests(Vec::new()),
+                span: objects.written(),
+            });
+        }
         let Some(chart) = self.field("chart") else {
             let error = Diagnostic::error(format!("`{}` has no chart", self.key)).at(self.head);
             let components = self.recipe.expansion.components.iter().map(|name| &**name);
             let error = error.suggest(self.key, components.filter(|name| *name != self.key));
             let error = self.recipe.hint_at_registry(error, self.key);
-            return Err(
-                self.missing(error.help("set `chart` or `manifests`, or start `from` a component"))
-            );
+            return Err(self.missing(
+                error.help("set `chart`, `manifests` or `objects`, or start `from` a component"),
+            ));
         };
         let (name, span) = (text(&chart, "`chart`")?, chart.written());
         let is_path = name.starts_with(['.', '/']);

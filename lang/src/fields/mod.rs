@@ -3,7 +3,10 @@
 mod bundle;
 mod chart;
 mod helmfile;
+mod mirrors;
 pub(crate) mod names;
+mod namespace;
+mod objects;
 mod patch;
 mod release;
 
@@ -33,6 +36,7 @@ pub(crate) const RELEASE_FIELDS: &[&str] = &[
     "namespace",
     "needs",
     "not_after",
+    "objects",
     "patches",
     "provides",
     "repo",
@@ -53,10 +57,12 @@ pub(crate) const BUNDLE_FIELDS: &[&str] = &[
     "kube_context",
     "kubernetes",
     "layout",
+    "mirrors",
     "name",
     "serial",
 ];
-pub(crate) const MAP_FIELDS: &[&str] = &["helmfile", "values"];
+pub(crate) const NAMESPACE_FIELDS: &[&str] = &["annotations", "labels"];
+pub(crate) const MAP_FIELDS: &[&str] = &["annotations", "helmfile", "labels", "mirrors", "values"];
 const ADDITIVE_FIELDS: &[&str] = &[
     "after",
     "before",
@@ -65,6 +71,7 @@ const ADDITIVE_FIELDS: &[&str] = &[
     "manifests",
     "needs",
     "not_after",
+    "objects",
     "patches",
     "provides",
     "roles",

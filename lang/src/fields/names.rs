@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use glob::Pattern;
+
 use crate::syntax::ast::Name;
 use crate::{Diagnostic, Release, Result, Span, Spanned};
 
@@ -38,6 +40,25 @@ pub(crate) fn reserve_folder(
     let message = format!("`{}` and `{}` differ only in case", name.value, first.value);
     let help = "rename one: on some file systems they would share a folder";
     Err(Diagnostic::error(message).at(&name.span).at(&first.span).help(help).into())
+}
+
+/// No release has these in its name.
+pub(crate) fn is_glob(name: &str) -> bool {
+    name.contains(['*', '?', '['])
+}
+
+pub(crate) fn glob(name: &Spanned<Name>) -> Result<Pattern> {
+    Pattern::new(name).map_err(|error| {
+        Diagnostic::error(format!("invalid pattern: {}", error.msg)).at(&name.span).into()
+    })
+}
+
+pub(crate) fn check_namespace(name: &Spanned<Name>) -> Result<()> {
+    let Some(error) = check_helm_name("namespace", name, &name.span) else { return Ok(()) };
+    let help = format!(
+        "use at most {LONGEST_NAMESPACE} lower-case letters and digits, with `-` between them"
+    );
+    Err(Diagnostic { help: vec![help], ..error }.into())
 }
 
 fn is_label(text: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The fields of a release.
 
-use super::{FieldReader, choose, flag, helmfile, names, patch, sorted, text};
+use super::{FieldReader, choose, flag, helmfile, names, objects, patch, sorted, text};
 use crate::eval::{Datum, ErrorLog, check_part};
 use crate::{
     ChartSource, CrdMode, FieldSources, Map, Origins, Recipe, Release, Result, Role, SourceSet,
@@ -28,6 +28,7 @@ impl Block<'_> {
         let mut sources = FieldSources {
             recipe_folder: self.recipe.start().folder().into(),
             values: self.sources("values"),
+            objects: self.sources("objects"),
             patches: self.sources("patches"),
             helmfile: self.sources("helmfile"),
         };
@@ -46,6 +47,8 @@ impl Block<'_> {
             span: self.head.clone(),
             name: self.name(fields, "name"),
             namespace: self.name(fields, "namespace"),
+            declared_namespace: None,
+            objects: fields.each("objects", objects::object),
             chart: fields.errors.keep(self.chart()).unwrap_or_else(no_chart),
             values: values.unwrap_or_else(|| Map::new().into()),
             needs: sorted(fields.each("needs", located_text)),
@@ -57,8 +60,14 @@ impl Block<'_> {
             provides: fields.set("provides"),
             ignore: fields.set("ignore"),
             patches: patches.into_iter().flatten().collect(),
-            crds: fields
-                .choice("crds", &[("chart", CrdMode::Chart), ("managed", CrdMode::Managed)]),
+            crds: fields.choice(
+                "crds",
+                &[
+                    ("chart", CrdMode::Chart),
+                    ("managed", CrdMode::Managed),
+                    ("skip", CrdMode::Skip),
+                ],
+            ),
             self_ref_crds: fields.read("self_ref_crds", flag).unwrap_or(false),
             wait: fields.read("wait", flag).unwrap_or(true),
             timeout: fields.read("timeout", seconds).unwrap_or(Release::DEFAULT_TIMEOUT),
@@ -69,7 +78,7 @@ impl Block<'_> {
         }
     }
 
-    fn sources(&self, field: &str) -> SourceSet {
+    pub(super) fn sources(&self, field: &str) -> SourceSet {
         let mut sources = SourceSet::default();
         for edit in self.origins.edits().filter(|edit| &*edit.path[0] == field) {
             sources.extend(&edit.sources);

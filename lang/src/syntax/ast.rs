@@ -29,11 +29,12 @@ impl Statement {
 #[derive(Debug)]
 pub(crate) enum StatementKind {
     Import(Spanned<Name>),
-    Param { name: Spanned<Name>, choices: Option<Expr>, default: Option<Expr> },
+    Param { name: Spanned<Name>, choices: Option<Expr>, default: Option<Expr>, is_required: bool },
     Let { name: Spanned<Name>, value: Arc<Expr> },
     Bundle,
     Block { role: Role, name: Expr, from: Option<Expr> },
     When { tests: Vec<Test> },
+    With { name: Expr },
     For { variable: Name, list: Expr },
     Target { name: Expr },
     Assign(Arc<Assignment>),
@@ -46,6 +47,7 @@ pub(crate) enum Role {
     Release,
     Amend,
     Drop,
+    Namespace,
 }
 
 #[derive(Debug)]

@@ -12,9 +12,10 @@ use super::ast::{
     Assignment, Body, Change, Comparison, Expr, Role, Statement, StatementKind, Test,
 };
 use super::parser::{Parsed, Parser, Rejection, after_keyword, fatal, gap, spaces, word};
+use crate::fields::RELEASE_FIELDS;
 use crate::{Diagnostic, Error, Result, Spanned, nearest};
 
-const KEYWORDS: [&str; 12] = [
+const KEYWORDS: [&str; 15] = [
     "amend",
     "bundle",
     "component",
@@ -22,11 +23,14 @@ const KEYWORDS: [&str; 12] = [
     "for",
     "import",
     "let",
+    "namespace",
     "param",
     "release",
+    "required",
     "target",
     "unset",
     "when",
+    "with",
 ];
 
 impl<'a> Parser<'a> {
@@ -81,7 +85,11 @@ impl<'a> Parser<'a> {
     fn head(&self, start: &'a str, keyword: &str, input: &'a str) -> Parsed<'a, StatementKind> {
         match keyword {
             "import" => self.import(input),
-            "param" => self.param(input),
+            "param" => self.param(input, false),
+            "required" => match after_keyword(input, "param") {
+                Some(rest) => self.param(rest, true),
+                None => Err(fatal(self.expected(spaces(input), "`param`"))),
+            },
             "let" => {
                 let (rest, name) = self.require(input, "a name", |input| self.name(input))?;
                 let (rest, _) = self.require(rest, "`=`", char('='))?;
@@ -98,6 +106,9 @@ impl<'a> Parser<'a> {
                 self.block_name(input).map(|(rest, name)| (rest, StatementKind::Target { name }))
             }
             "when" => self.when(input),
+            "with" => {
+                self.block_name(input).map(|(rest, name)| (rest, StatementKind::With { name }))
+            }
             "for" => {
                 let (rest, name) = self.require(input, "a name", |input| self.name(input))?;
                 let rest = after_keyword(rest, "in")
@@ -108,6 +119,7 @@ impl<'a> Parser<'a> {
             "component" => self.block(Role::Component, input),
             "release" => self.block(Role::Release, input),
             "amend" => self.block(Role::Amend, input),
+            "namespace" => self.block(Role::Namespace, input),
             "drop" => self.block(Role::Drop, input),
             _ => {
                 let error = Diagnostic::error(format!("unknown statement `{keyword}`"));
@@ -144,7 +156,7 @@ impl<'a> Parser<'a> {
         Ok((rest, StatementKind::Import(Spanned { value: text.into(), span: path.span.clone() })))
     }
 
-    fn param(&self, input: &'a str) -> Parsed<'a, StatementKind> {
+    fn param(&self, input: &'a str, is_required: bool) -> Parsed<'a, StatementKind> {
         let value_after = |marker: Option<&'a str>, rest| match marker {
             Some(rest) => self.required_value(rest).map(|(rest, value)| (rest, Some(value))),
             None => Ok((rest, None)),
@@ -152,7 +164,11 @@ impl<'a> Parser<'a> {
         let (rest, name) = self.require(input, "a name", |input| self.name(input))?;
         let (rest, choices) = value_after(after_keyword(rest, "in"), rest)?;
         let (rest, default) = value_after(spaces(rest).strip_prefix('='), rest)?;
-        Ok((rest, StatementKind::Param { name, choices, default }))
+        if let Some(default) = default.as_ref().filter(|_| is_required) {
+            let error = Diagnostic::error("a required param has no default").at(&default.span);
+            return Err(fatal(error.help("remove the default, or the word `required`")));
+        }
+        Ok((rest, StatementKind::Param { name, choices, default, is_required }))
     }
 
     fn when(&self, mut input: &'a str) -> Parsed<'a, StatementKind> {
@@ -180,7 +196,8 @@ fn comparison(input: &str) -> Parsed<'_, Comparison> {
 /// A keyword or a misspelt one. Before `=` or `.`, any word is a key.
 fn is_keyword(first: &str, rest: &str) -> bool {
     !spaces(rest).starts_with(['=', '+', '.', ':'])
-        && (KEYWORDS.contains(&first) || nearest(first, KEYWORDS).is_some())
+        && (KEYWORDS.contains(&first)
+            || !RELEASE_FIELDS.contains(&first) && nearest(first, KEYWORDS).is_some())
 }
 
 fn next_unindented_statement(text: &str) -> &str {

@@ -25,7 +25,7 @@ pub enum LockKey {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pin {
     Git { version: String, commit: Commit },
     Oci { version: String, manifest: Checksum, digest: Checksum },
@@ -33,7 +33,7 @@ pub enum Pin {
 }
 
 /// A whole commit id, so never a branch and never an option.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Commit(String);
 
 impl Commit {
@@ -53,6 +53,14 @@ impl LockKey {
             Self::Git { url, path, .. } => last_part(if path == "." { url } else { path }),
             Self::Oci { reference, .. } => last_part(reference),
             Self::Repository { name, .. } => name,
+        }
+    }
+
+    /// The version, range or revision that it asks for.
+    pub fn wanted(&self) -> &str {
+        match self {
+            Self::Git { rev, .. } => rev,
+            Self::Oci { version, .. } | Self::Repository { version, .. } => version,
         }
     }
 

@@ -1,39 +1,31 @@
-//! The lock during a run: what was read, and what the run has asked for and pinned since.
-
-use std::collections::BTreeSet;
+//! The pins of one target during a run: what was read, and what has been asked for and pinned since.
 
 use tierup_lang::{Diagnostic, Result};
 
-use super::{Lock, LockKey, Pin, Pins};
+use super::{LockKey, Pin, Pins};
 use crate::source::remote::other_bytes;
 
-#[derive(Default)]
 pub struct Ledger {
-    stored: Lock,
+    stored: Pins,
     /// Every request of this run that has an answer.
-    used: Pins,
-    /// The requests that `update` has pinned afresh.
-    renewed: BTreeSet<LockKey>,
-    pub is_updating: bool,
+    pub used: Pins,
+    /// For `update`, whose `stored` pins are only those that it has just made.
+    is_updating: bool,
     /// About the archives that `update` has pinned against their index.
     pub warnings: Vec<Diagnostic>,
 }
 
 impl Ledger {
-    pub fn new(stored: Lock) -> Self {
-        Self { stored, ..Self::default() }
+    pub fn new(stored: Pins, is_updating: bool) -> Self {
+        Self { stored, used: Pins::new(), is_updating, warnings: Vec::new() }
     }
 
     pub fn pinned(&self, request: &LockKey) -> Option<Pin> {
-        let stands = !self.is_updating || self.renewed.contains(request);
-        self.used.get(request).or(self.stored.pins.get(request)).filter(|_| stands).cloned()
+        self.used.get(request).or(self.stored.get(request)).cloned()
     }
 
     /// Refuses a new pin that gives other bytes for a version that the lock already knows.
     pub fn record(&mut self, request: &LockKey, pin: Pin) -> Result<()> {
-        if self.is_updating {
-            self.renewed.insert(request.clone());
-        }
         if let Some(error) = self.contradiction(request, &pin, |other| request.is_same_chart(other))
         {
             return Err(error.into());
@@ -56,7 +48,7 @@ impl Ledger {
             let remedy =
                 "the archive is pinned as it was found: ask its publisher to mend the index";
             self.warnings.push(Diagnostic { is_warning: true, ..error.help(remedy) });
-        } else if !self.stored.pins.iter().any(is_known) {
+        } else if !self.stored.iter().any(is_known) {
             let remedy = "the index is stale, or the archive was replaced: if you trust the archive, `tierup update RELEASE` pins it";
             return Err(error.help(remedy).into());
         }
@@ -79,11 +71,11 @@ impl Ledger {
         pin: &Pin,
         is_related: impl Fn(&LockKey) -> bool,
     ) -> Option<Diagnostic> {
-        if self.stored.pins.contains_key(request) || self.renewed.contains(request) {
+        if self.is_updating || self.stored.contains_key(request) {
             return None;
         }
         let found = pin.digest()?;
-        let related = (self.stored.pins.iter())
+        let related = (self.stored.iter())
             .filter(|(other, earlier)| earlier.version() == pin.version() && is_related(other))
             .filter_map(|(other, earlier)| Some((other, earlier.digest()?)));
         let related: Vec<_> = related.collect();
@@ -91,33 +83,5 @@ impl Ledger {
             related.first().filter(|_| related.iter().all(|(_, d)| *d != found))?;
         let what = format!("{} {} from {}", request.name(), pin.version(), request.location());
         Some(other_bytes(&what, locked, found).note(format!("it was locked as {other}")))
-    }
-
-    /// A line for each pin that `update` has added or moved.
-    pub fn changes(&self) -> Vec<String> {
-        let renewed = self.used.iter().filter(|(request, _)| self.renewed.contains(request));
-        let describe = |(request, new): (&LockKey, &Pin)| {
-            let old = self.stored.pins.get(request);
-            // A commit or digest follows where the version alone says too little.
-            let is_subtle = new.digest().is_none() || old.map(Pin::version) == Some(new.version());
-            let show = |pin: &Pin| if is_subtle { pin.in_detail() } else { pin.version().into() };
-            let (chart, location, new) = (request.name(), request.location(), show(new));
-            match old.map(show) {
-                Some(old) if old == new => None,
-                Some(old) => Some(format!("{chart}: {old} -> {new} from {location}")),
-                None => Some(format!("{chart}: pinned at {new} from {location}")),
-            }
-        };
-        renewed.filter_map(describe).collect()
-    }
-
-    pub fn whole(&self) -> Lock {
-        let mut lock = self.stored.clone();
-        lock.pins.extend(self.used.clone());
-        lock
-    }
-
-    pub fn pruned(&self) -> Lock {
-        Lock { folder: self.stored.folder.clone(), pins: self.used.clone() }
     }
 }

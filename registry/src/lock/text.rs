@@ -1,6 +1,7 @@
 //! The lock as TOML. Each entry is written under a header of its own, so that git does not mix two
 //! entries when it merges.
 
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,20 +9,47 @@ use std::sync::Arc;
 use tierup_lang::{Diagnostic, Result, SourceFile, Span};
 use toml::de::{DeTable, DeValue};
 
-use super::{Commit, LockKey, Pin, Pins};
+use super::{Commit, Lock, LockKey, Pin};
 use crate::checksum::Checksum;
+use crate::replace_file;
 
-const FORMAT: u64 = 1;
+/// Format 2 adds the entries of single targets. A lock without any is written as format 1.
+const FORMAT: u64 = 2;
+const TARGET: &str = "target";
 const HEADING: &str = "# Written by tierup. Commit this file; `tierup update` moves its pins.";
 const KINDS: [&str; 3] = ["git", "oci", "repo"];
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
-pub fn print(pins: &Pins) -> String {
-    let entries: String = pins.iter().map(|(request, pin)| print_entry(request, pin)).collect();
-    format!("{HEADING}\nformat = {FORMAT}\n{entries}")
+impl Lock {
+    /// Reads a lock. A missing file is an empty lock.
+    pub fn read(path: &Path) -> Result<Self> {
+        let lock = match fs_err::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Self::default(),
+            bytes => parse(path, &String::from_utf8_lossy(&bytes?))?,
+        };
+        Ok(Self { folder: path.parent().unwrap_or(path).into(), ..lock })
+    }
+
+    /// Replaces the file in one step, unless it already says the same.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        if Self::read(path).is_ok_and(|stored| stored.pins == self.pins && stored.own == self.own) {
+            return Ok(());
+        }
+        replace_file(path, &print(self))
+    }
 }
 
-pub fn print_entry(request: &LockKey, pin: &Pin) -> String {
+fn print(lock: &Lock) -> String {
+    let format = if lock.own.is_empty() { 1 } else { FORMAT };
+    let mut text = format!("{HEADING}\nformat = {format}\n");
+    let own = lock.own.iter().map(|(target, pins)| (Some(&**target), pins));
+    for (target, pins) in [(None, &lock.pins)].into_iter().chain(own) {
+        text.extend(pins.iter().map(|(request, pin)| print_entry(target, request, pin)));
+    }
+    text
+}
+
+pub fn print_entry(target: Option<&str>, request: &LockKey, pin: &Pin) -> String {
     // A JSON string is a TOML string, but for DEL.
     let quote = |text: &str| serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f");
     let (kind, parts) = match request {
@@ -30,7 +58,8 @@ pub fn print_entry(request: &LockKey, pin: &Pin) -> String {
         LockKey::Repository { url, name, version } => ("repo", vec![url, name, version]),
     };
     let parts: Vec<_> = parts.into_iter().map(|part| quote(part)).collect();
-    let mut text = format!("\n[{kind}.{}]\n", parts.join("."));
+    let target = target.map(|name| format!("{TARGET}.{}.", quote(name))).unwrap_or_default();
+    let mut text = format!("\n[{target}{kind}.{}]\n", parts.join("."));
     let mut field = |key: &str, value: &str| text += &format!("{key} = {}\n", quote(value));
     field("version", pin.version());
     match pin {
@@ -44,14 +73,14 @@ pub fn print_entry(request: &LockKey, pin: &Pin) -> String {
     text
 }
 
-pub fn parse(path: &Path, text: &str) -> Result<Pins> {
+fn parse(path: &Path, text: &str) -> Result<Lock> {
     let file = SourceFile::new(path, &text.replace("\r\n", "\n").replace('\r', "\n"));
     let read = || {
-        let mut pins = Pins::new();
+        let mut lock = Lock::default();
         for (index, section) in sections(&file)?.iter().enumerate() {
-            section.read(index == 0, &mut pins)?;
+            section.read(index == 0, &mut lock)?;
         }
-        Ok(pins)
+        Ok(lock)
     };
     read().map_err(|error: Diagnostic| error.without_logins().into())
 }
@@ -81,7 +110,7 @@ fn sections(file: &Arc<SourceFile>) -> Result<Vec<Section>, Diagnostic> {
 }
 
 impl Section {
-    fn read(&self, is_first: bool, pins: &mut Pins) -> Result<(), Diagnostic> {
+    fn read(&self, is_first: bool, lock: &mut Lock) -> Result<(), Diagnostic> {
         let (table, errors) = DeTable::parse_recoverable(self.0.text());
         let mut table = table.into_inner();
         // First, since a newer format need not be TOML beyond that line.
@@ -90,7 +119,7 @@ impl Section {
         }
         match errors.first() {
             Some(error) => Err(self.damaged(error.span().unwrap_or_default(), error.message())),
-            None => self.entries(&[], &table, pins),
+            None => self.entries(&[], &table, lock),
         }
     }
 
@@ -98,29 +127,39 @@ impl Section {
         let place = format.as_ref().map(toml::Spanned::span).unwrap_or_default();
         let number = format.as_ref().and_then(|format| format.get_ref().as_integer());
         match number.and_then(|number| u64::from_str_radix(number.as_str(), number.radix()).ok()) {
-            Some(FORMAT) => Ok(()),
+            Some(1..=FORMAT) => Ok(()),
             Some(newer) if newer > FORMAT => Err(Diagnostic::error(format!(
                 "the lock file has format {newer}, and this tierup reads up to format {FORMAT}"
             ))
             .at(&self.line_of(place))
             .help("a newer tierup wrote it: upgrade tierup")),
-            _ => Err(self.damaged(place, &format!("it must start with `format = {FORMAT}`"))),
+            _ => Err(self.damaged(place, "it must start with `format = 1` or `format = 2`")),
         }
     }
 
     /// Adds the entries in `table`, to which the keys in `path` lead.
-    fn entries(&self, path: &[&str], table: &DeTable, pins: &mut Pins) -> Result<(), Diagnostic> {
+    fn entries(&self, path: &[&str], table: &DeTable, lock: &mut Lock) -> Result<(), Diagnostic> {
         for (key, value) in table {
             let path = [path, &[key.get_ref()]].concat();
-            let inner = value.get_ref().as_table().filter(|_| KINDS.contains(&path[0]));
+            let (target, rest) = match &path[..] {
+                [TARGET] => (None, &[][..]),
+                [TARGET, name, rest @ ..] => (Some(*name), rest),
+                all => (None, all),
+            };
+            let is_known = rest.first().is_none_or(|kind| KINDS.contains(kind));
+            let inner = value.get_ref().as_table().filter(|_| is_known);
             let inner =
                 inner.ok_or_else(|| self.damaged(key.span(), "expected the head of an entry"))?;
-            let Some(request) = request(&path) else {
-                self.entries(&path, inner, pins)?;
+            let Some(request) = request(rest) else {
+                self.entries(&path, inner, lock)?;
                 continue;
             };
             let keys = EntryKeys { section: self, head: key.span(), unused: inner.clone() };
             let pin = keys.pin(&request)?;
+            let pins = match target {
+                Some(name) => lock.own.entry(name.into()).or_default(),
+                None => &mut lock.pins,
+            };
             if pins.insert(request, pin.clone()).is_some_and(|earlier| earlier != pin) {
                 return Err(self.damaged(key.span(), "this request is pinned twice, differently"));
             }

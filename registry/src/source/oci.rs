@@ -107,6 +107,18 @@ impl Reference {
         }
     }
 
+    /// Only a tag that spells no version takes a download.
+    pub fn newest(&self, remote: &Arc<Remote>, wanted: &str) -> Result<String> {
+        match self.look_up(remote, wanted)? {
+            (_, Some(tag)) if is_exact_version(&tag) => Ok(tag),
+            _ => Ok(self.resolve(remote, wanted, &None)?.0.version().into()),
+        }
+    }
+
+    pub fn bare(self) -> Self {
+        Self { tag: None, digest: None, ..self }
+    }
+
     /// Whether a request can give `version`. A tag such as `latest` or `42` can give any.
     fn may_lead_to(&self, remote: &Remote, wanted: &str, version: &str) -> Result<bool> {
         let wanted = self.wanted(wanted);

@@ -99,6 +99,10 @@ impl Listed {
         }
     }
 
+    pub fn newest(&self, remote: &Remote, wanted: &str) -> Result<String> {
+        Ok(self.look_up(remote, wanted)?.version)
+    }
+
     fn listed_archive(&self, remote: &Remote, download: &Download) -> Result<Vec<u8>> {
         Ok(self.body(&*self.archive(remote, &download.version, &download.url)?)?.to_vec())
     }

@@ -8,7 +8,9 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 use tierup_cache::Cache;
 use tierup_lang::{ChartSource, RemoteChart, Result, SourceFile, Span, Spanned};
-use tierup_registry::{Environment, Lock, Options, Progress, ResolvedChart, Resolver};
+use tierup_registry::{
+    Environment, Lock, Options, Progress, ResolvedChart, Resolver, TargetCharts,
+};
 
 use crate::support::tools::{helm, run};
 
@@ -85,10 +87,10 @@ impl Project {
 
     /// What `update` would print.
     pub fn update(&self, sources: &[&Source]) -> Vec<String> {
-        let mut resolver = self.resolver();
-        let changes = resolver.update(sources).unwrap();
+        let resolver = self.resolver();
+        let moves = resolver.update(&[TargetCharts::plain(sources)], &[]).unwrap().moves;
         self.save(&resolver.lock());
-        changes
+        moves.iter().map(ToString::to_string).collect()
     }
 
     pub fn save(&self, lock: &Lock) {

@@ -22,7 +22,7 @@ const TIMEOUT_KEYS: [&str; 2] = ["timeout", "deleteTimeout"];
 /// A base that defines the release template of that name. Only a template can ask for Helm's version.
 const FORCE_CONFLICTS_FILE: &str = "force-conflicts.yaml.gotmpl";
 const FORCE_CONFLICTS: &str = "force-conflicts";
-const FORCE_CONFLICTS_TEXT: &str = r#"# Lets a NAME-crds release update CRDs that kubectl or Helm 3 wrote last.
+const FORCE_CONFLICTS_TEXT: &str = r#"# Lets a release update CRDs or a namespace that kubectl or Helm 3 wrote last.
 # Helm 4 needs forceConflicts for that, and with Helm 3 helmfile refuses it.
 {{- $version := "" }}
 {{- if not (env "HELMFILE_DISABLE_INSECURE_FEATURES") }}
@@ -66,7 +66,7 @@ pub fn write_all(
     plan.entries().for_each(|entry| members.entry(&entry.file).or_default().push(entry));
     let mut files: Vec<_> =
         members.iter().map(|(name, it)| (name.to_string(), writer.file(it))).collect();
-    if plan.entries().any(forces_conflicts) {
+    if plan.entries().any(|entry| entry.inputs.forces_conflicts()) {
         files.push((FORCE_CONFLICTS_FILE.into(), format!("{HEADER}{FORCE_CONFLICTS_TEXT}")));
     }
     if !members.contains_key(ENTRY_POINT) {
@@ -79,11 +79,6 @@ pub fn write_all(
         files.push((ENTRY_POINT.into(), format!("{HEADER}{}", fields.text())));
     }
     files
-}
-
-/// tierup's own releases exist to write CRDs, whichever field manager wrote them before.
-fn forces_conflicts(entry: &Entry) -> bool {
-    entry.inputs.crd_release.is_some()
 }
 
 /// Unlike any that the user has, since helmfile overwrites a repository of the same name.
@@ -100,7 +95,7 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
         let waits = WAIT_KEYS.map(|key| (key, true.into()));
         let timeouts = TIMEOUT_KEYS.map(|key| (key, timeout.clone()));
         let mut fields = Fields::default();
-        if members.iter().copied().any(forces_conflicts) {
+        if members.iter().any(|entry| entry.inputs.forces_conflicts()) {
             fields.set("bases", Value::list([FORCE_CONFLICTS_FILE]));
         }
         fields.set("helmDefaults", Value::map(waits.into_iter().chain(timeouts).chain(context)));
@@ -156,7 +151,7 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
                 .into_iter()
                 .for_each(|key| fields.set(key, Value::Int(inputs.timeout.into())));
         }
-        if forces_conflicts(entry) {
+        if inputs.forces_conflicts() {
             fields
                 .set("inherit", Value::list([Value::map([("template", FORCE_CONFLICTS.into())])]));
         }

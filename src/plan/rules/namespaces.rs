@@ -28,7 +28,9 @@ fn follow_renderers<'a>(draft: &mut Draft<'a>, user: NodeId) -> BTreeMap<&'a str
             used.entry(namespace).or_insert(object);
         }
     }
-    for name in used.keys().copied().chain([home]).collect::<BTreeSet<_>>() {
+    // The release of a `namespace` block is at home in one that every cluster has.
+    let awaited_home = release.declared.declared_namespace.is_none().then_some(home);
+    for name in used.keys().copied().chain(awaited_home).collect::<BTreeSet<_>>() {
         match catalog.namespace(name) {
             Some((owner, _)) if owner != user => {
                 draft.add(user, owner, Reason::RenderedNamespace(name.into()), Strength::Start);
