@@ -285,7 +285,23 @@ kinds:
     has_ready_condition: true
     sources: [https://github.com/strimzi/strimzi-kafka-operator/blob/8541da1e336b/documentation/modules/managing/con-custom-resources-status.adoc]
 
-  # Monitoring, buckets, networks and addresses
+  # Nodes
+  - group: karpenter.sh
+    kinds: [NodePool]
+    has_ready_condition: true
+    sources: &node-pool [https://github.com/kubernetes-sigs/karpenter/blob/2266468104f3/pkg/apis/v1/nodepool_status.go]
+  # Other classes, such as that of EKS Auto Mode, come with the cluster.
+  - group: karpenter.sh
+    kinds: [NodePool]
+    when: { is: [spec.template.spec.nodeClassRef.kind, [EC2NodeClass]] }
+    expects: ["EC2NodeClass/{spec.template.spec.nodeClassRef.name}"]
+    sources: *node-pool
+  - group: karpenter.k8s.aws
+    kinds: [EC2NodeClass]
+    has_ready_condition: true
+    sources: [https://github.com/aws/karpenter-provider-aws/blob/bde00654cd31/pkg/apis/v1/ec2nodeclass_status.go]
+
+  # Monitoring, storage, networks and addresses
   - group: monitoring.coreos.com
     kinds: [Prometheus]
     when: { not: { set: spec.serviceName } }
@@ -296,6 +312,17 @@ kinds:
     when: { not: { set: spec.serviceName } }
     makes: [Service/alertmanager-operated]
     sources: [https://github.com/prometheus-operator/prometheus-operator/blob/6adcebc5076c/pkg/alertmanager/statefulset.go]
+  - group: opentelemetry.io
+    kinds: [OpenTelemetryCollector]
+    when: { not: { is: [spec.mode, [sidecar]] } }
+    makes: ["Service/{metadata.name}-collector"]
+    sources: [https://github.com/open-telemetry/opentelemetry-operator/blob/be8944414a87/internal/naming/main.go]
+  # Storage classes name these.
+  - group: ceph.rook.io
+    kinds: [CephCluster]
+    when: { not: { any: [{ enabled: spec.external.enable }, { enabled: spec.csi.skipUserCreation }] } }
+    makes: [Secret/rook-csi-rbd-node, Secret/rook-csi-rbd-provisioner, Secret/rook-csi-cephfs-node, Secret/rook-csi-cephfs-provisioner]
+    sources: [https://github.com/rook/rook/blob/d0c3b9ce6d64/pkg/operator/ceph/csi/secrets.go]
   - group: objectbucket.io
     kinds: [ObjectBucketClaim]
     makes: ["Secret/{metadata.name}", "ConfigMap/{metadata.name}"]
@@ -338,6 +365,7 @@ images:
   - { images: [strimzi/operator], operates: [kafka.strimzi.io], sources: [https://github.com/strimzi/strimzi-kafka-operator/blob/8541da1e336b/helm-charts/helm3/strimzi-kafka-operator/values.yaml] }
   - { images: [prometheus-operator], operates: [monitoring.coreos.com], sources: [https://github.com/prometheus-operator/prometheus-operator/blob/6adcebc5076c/example/rbac/prometheus-operator/prometheus-operator-deployment.yaml] }
   - { images: [rabbitmq/cluster-operator, rabbitmqoperator/cluster-operator], operates: [rabbitmq.com], sources: [https://github.com/rabbitmq/cluster-operator/blob/06cda8e8e1a9/.github/workflows/build-test-publish.yml] }
+  - { images: [karpenter/controller], operates: [karpenter.sh, karpenter.k8s.aws], sources: [https://github.com/aws/karpenter-provider-aws/blob/bde00654cd31/charts/karpenter/values.yaml] }
 
   # Labels of nodes
   - images: [node-feature-discovery]

@@ -83,6 +83,8 @@ fn an_object_makes_what_its_fields_ask_for() {
     let gateway = "gateway.networking.k8s.io/v1/Gateway";
     let vault = "secrets.hashicorp.com/v1beta1/VaultStaticSecret";
     let bundle = "trust.cert-manager.io/v1alpha1/Bundle";
+    let ceph = "ceph.rook.io/v1/CephCluster";
+    let collector = "opentelemetry.io/v1beta1/OpenTelemetryCollector";
     for (api, rest, expected) in [
         (
             cnpg,
@@ -159,6 +161,15 @@ fn an_object_makes_what_its_fields_ask_for() {
             "spec: {managedKubeSecretReferences: [{secretName: a, secretNamespace: b}]}",
             "Secret/b/a",
         ),
+        (
+            ceph,
+            "spec: {}",
+            "Secret/rook-csi-cephfs-node Secret/rook-csi-cephfs-provisioner \
+             Secret/rook-csi-rbd-node Secret/rook-csi-rbd-provisioner",
+        ),
+        (ceph, "spec: {external: {enable: true}}", ""),
+        (collector, "spec: {}", "Service/one-collector"),
+        (collector, "spec: {mode: sidecar}", ""),
         ("example.test/v1/Claim", "spec: {writeConnectionSecretToRef: {name: a}}", "Secret/a"),
         (
             "example.test/v1/Managed",
@@ -171,9 +182,10 @@ fn an_object_makes_what_its_fields_ask_for() {
 }
 
 #[test]
-fn an_object_expects_the_issuer_store_or_login_that_it_names() {
+fn an_object_expects_the_issuer_store_login_or_class_that_it_names() {
     let vault = "secrets.hashicorp.com/v1beta1/VaultStaticSecret";
     let everywhere = "external-secrets.io/v1/ClusterExternalSecret";
+    let pool = "karpenter.sh/v1/NodePool";
     for (api, rest, expected) in [
         (
             "gateway.networking.k8s.io/v1/Gateway",
@@ -188,6 +200,12 @@ fn an_object_expects_the_issuer_store_or_login_that_it_names() {
             "ClusterSecretStore/a",
         ),
         (everywhere, "spec: {externalSecretSpec: {secretStoreRef: {name: a}}}", ""),
+        (
+            pool,
+            "spec: {template: {spec: {nodeClassRef: {kind: EC2NodeClass, name: a}}}}",
+            "EC2NodeClass/a",
+        ),
+        (pool, "spec: {template: {spec: {nodeClassRef: {kind: NodeClass, name: default}}}}", ""),
     ] {
         assert_eq!(expand(api, rest, |row| &row.expects), expected, "{api} {rest}");
     }
