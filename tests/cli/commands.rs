@@ -131,7 +131,7 @@ error: there is no release `ap`
 
 "#]],
     );
-    assert_eq!(workspace.run("plan --images").ok().stdout, "example.test/web:1\n");
+    assert_eq!(workspace.run("plan --images").ok().stdout, "example.test/web:1\tapp\n");
 }
 
 #[test]

@@ -22,9 +22,38 @@ release a {
     workspace.release("z", "", &[("crds/widget.yaml", &crd("Widget"))]).build();
     assert_eq!(workspace.levels(), "z | a");
     workspace.helmfile("-f bundle/helmfile.yaml template").ok().prints(&["{{ fail }}"]);
-    workspace.run("diff --set size=2").ok().outputs(str![""], str![""]);
+    workspace.run("diff --set size=2").ok().outputs(
+        str![[r#"
+plan
+~ level-1.yaml
+
+a  changed
+~ chart changed
+~ ConfigMap a/a
+~   data.size: "1" -> "2"
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered a
+
+"#]],
+    );
     workspace.edit("recipe.tier", "size = size", "size = 1");
-    workspace.run("plan").exits(1).outputs("", str![""]);
+    workspace.run("plan").exits(1).outputs(
+        "",
+        str![[r#"
+error: wrong-type: ConfigMap `a` of release `a`: `data.size` must be a string, and is an integer
+ --> recipe.tier:6:21
+  |
+6 |     data = { size = 1, text = "{{ fail }}" }
+  |                     ^
+  |
+  = help: to accept it, give `a` `ignore = ["wrong-type:data.size"]`
+
+"#]],
+    );
 }
 
 #[test]
@@ -85,9 +114,42 @@ fn a_namespace_shows_in_eval_explain_diff_and_the_checks() {
     let target = &workspace.run("eval --json").ok().json()["targets"]["default"];
     assert_eq!(target["namespaces"]["shop"]["labels"]["level"], "low");
     assert_eq!(target["releases"], serde_json::json!({}));
-    workspace.edit("recipe.tier", "low", "high").run("diff").ok().outputs(str![""], str![""]);
-    workspace.run("explain namespace-shop").ok().outputs(str![""], str![""]);
-    workspace.edit("recipe.tier", "high", "very high").run("plan").exits(1).outputs("", str![""]);
+    workspace.edit("recipe.tier", "low", "high").run("diff").ok().outputs(
+        str![[r#"
+plan
+~ helmfile.yaml
+
+namespace-shop  changed
+~ chart changed
+~ Namespace shop
+~   metadata.labels.level: "low" -> "high"
+
+bundle -> recipe.tier: 1 release changed; no hazards
+
+"#]],
+        str![[r#"
+rendered namespace-shop
+
+"#]],
+    );
+    workspace.run("explain namespace-shop").ok().outputs(
+        str![[r#"
+labels.level = "high"
+  recipe.tier:2  set "high"
+
+namespace-shop is in level-0, since it needs no other release
+
+"#]],
+        str![""],
+    );
+    workspace.edit("recipe.tier", "high", "very high").run("plan").exits(1).outputs("", str![[r#"
+error: invalid-label: Namespace `shop` of release `namespace-shop`: `metadata.labels.level` must be at most 63 letters and digits, with `-`, `_` or `.` between them
+ --> recipe.tier:2:18
+  |
+2 |   labels.level = "very high"
+  |                  ^^^^^^^^^^^
+
+"#]]);
 }
 
 #[test]
@@ -113,5 +175,14 @@ fn a_copy_of_crds_is_left_out_by_skip_or_by_one_patch() {
         assert_eq!(run.ok().stdout.matches("kind: CustomResourceDefinition").count(), count);
     }
     workspace.edit("recipe.tier", "charts/api\"", "charts/api\", crds = \"skip\"");
-    workspace.run("plan --strict").exits(1).outputs("", str![""]);
+    workspace.run("plan --strict").exits(1).outputs("", str![[r#"
+error: `api` has no `crds/` to skip: its CRDs are in api/templates/crds.yaml
+ --> recipe.tier:2:27
+  |
+2 |   chart = "./charts/api", crds = "skip"
+  |                           ^^^^^^^^^^^^^
+  |
+  = help: switch them off through the chart's values, or with the patch `{ kind = "CustomResourceDefinition", name = "*.gateway.test", merge."$patch" = "delete" }`
+
+"#]]);
 }

@@ -20,7 +20,19 @@ fn each_image_is_listed_with_its_releases() {
             "",
             &[("templates/a.yaml", &config_map("b", "pod: 'image: quay.io/a/solver:v1'"))],
         );
-    workspace.run("plan --images").ok().outputs(str![""], str![""]);
+    workspace.run("plan --images").ok().outputs(
+        str![[r#"
+busybox	a
+example.test/a:1	a
+quay.io/a/solver:v1	a,b
+
+"#]],
+        str![[r#"
+rendered a
+rendered b
+
+"#]],
+    );
     let plan = workspace.run("plan --images --json").ok().json();
     assert_eq!(
         plan["targets"]["default"]["levels"][0]["releases"][1]["images"][0],
@@ -55,7 +67,20 @@ fn a_folder_of_objects_follows_the_recipe_and_holds_no_secret() {
         "dev/a/secret-login.yaml",
     ];
     assert_eq!(files(), [&kept[..], &["dev/b/configmap-b.yaml"]].concat());
-    snapbox::assert_data_eq!(workspace.read("out/dev/a/secret-login.yaml"), str![""]);
+    snapbox::assert_data_eq!(
+        workspace.read("out/dev/a/secret-login.yaml"),
+        str![[r#"
+apiVersion: v1
+data:
+  a: ""
+kind: Secret
+metadata:
+  name: login
+stringData:
+  b: ""
+
+"#]]
+    );
 
     workspace.run("render -o out --with-secrets -r a").ok();
     assert!(workspace.read("out/dev/a/secret-login.yaml").contains("hunter2"));

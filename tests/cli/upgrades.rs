@@ -42,22 +42,83 @@ fn an_upgrade_goes_through_dev_and_reaches_prod_only_by_promotion() {
 
     repository.publish("web", "1.1.0", "tried");
     repository.publish("web", "2.0.0", "too new");
-    workspace.run("outdated --exit-code").exits(2).outputs(str![""], str![""]);
-    workspace.run("update -t dev --dry-run").ok().outputs(str![""], str![""]);
+    workspace.run("outdated --exit-code").exits(2).outputs(
+        str![[r#"
+RELEASE  CHART  RANGE  PINNED  ALLOWED  NEWEST  TARGETS
+web      web    1.x    1.0.0   1.1.0    2.0.0   dev, prod, staging
+
+"#]],
+        str![[r#"
+fetched http://[HOST]/index.yaml
+
+"#]],
+    );
+    workspace.run("update -t dev --dry-run").ok().outputs(
+        str![[r#"
+web: 1.0.0 -> 1.1.0 from http://[HOST] in dev
+
+"#]],
+        str![[r#"
+fetched http://[HOST]/index.yaml
+fetched web 1.1.0 from http://[HOST]
+nothing was written
+
+"#]],
+    );
     assert_eq!(workspace.read("tierup.lock"), old_lock);
     workspace.run("update -t dev").ok();
-    workspace.run("diff").ok().outputs(str![""], str![""]);
+    workspace.run("diff").ok().outputs(
+        str![[r#"
+plan  in dev
+~ helmfile.yaml
+
+web  changed, chart 1.0.0 -> 1.1.0  in dev
+~ ConfigMap web/web-web
+~   data.text: "first" -> "tried"
+
+bundle -> recipe.tier: 1 release changed in 1 of 3 targets; no hazards
+
+"#]],
+        str![[r#"
+rendered web
+rendered web
+
+"#]],
+    );
     workspace.build();
     assert_eq!([apply(0), apply(1)], ["tried".into(), old_text]);
     assert_eq!(workspace.tree("bundle/prod"), old_prod);
 
     repository.publish("web", "1.2.0", "untried");
-    workspace.run("outdated").ok().outputs(str![""], str![""]);
-    workspace.run("update -t prod --from dev").ok().outputs(str![""], "");
+    workspace.run("outdated").ok().outputs(
+        str![[r#"
+RELEASE  CHART  RANGE  PINNED  ALLOWED  NEWEST  TARGETS
+web      web    1.x    1.1.0   1.2.0    2.0.0   dev
+web      web    1.x    1.0.0   1.2.0    2.0.0   prod, staging
+
+"#]],
+        str![[r#"
+fetched http://[HOST]/index.yaml
+
+"#]],
+    );
+    workspace.run("update -t prod --from dev").ok().outputs(
+        str![[r#"
+web: 1.0.0 -> 1.1.0 from http://[HOST] in prod
+
+"#]],
+        "",
+    );
     assert_eq!(apply(1), "tried");
     assert_eq!(versions(&workspace), ["1.1.0", "1.1.0", "1.0.0"]);
     assert!(workspace.read("tierup.lock").contains("format = 2"));
-    workspace.run("update --from dev").ok().outputs(str![""], "");
+    workspace.run("update --from dev").ok().outputs(
+        str![[r#"
+web: 1.0.0 -> 1.1.0 from http://[HOST] in staging
+
+"#]],
+        "",
+    );
     let lock = workspace.read("tierup.lock");
     assert!(
         lock.contains("format = 1") && !lock.contains("target") && !lock.contains("1.0.0"),
@@ -144,15 +205,32 @@ fn a_promotion_that_cannot_be_exact_moves_nothing() {
     repository.publish("db", "1.1.0", "");
     workspace.run("update -t dev").ok();
     let lock = workspace.read("tierup.lock");
-    workspace.run("update -t prod --from dev").exits(1).outputs("", str![""]);
+    workspace.run("update -t prod --from dev").exits(1).outputs(
+        "",
+        str![[r#"
+error: cannot promote `web` from `dev`: it has 1.1.0 there, and asks for `~1.0` here
+ --> recipe.tier:1:56
+  |
+1 | release web { repo = "http://[HOST]", chart = "web", version = "1.x" }
+  |                                                        ^^^^^
+  |
+  = note: in target prod
+  = help: change its `version` or `rev` first
+  = help: to leave it out, name the other releases
+
+"#]],
+    );
     workspace.run("update -t dev --from dev").exits(1).reports(&["itself"]);
     workspace.run("update -t prod --from deb").exits(1).reports(&["did you mean `dev`?"]);
     assert_eq!(workspace.read("tierup.lock"), lock);
-    workspace
-        .edit("recipe.tier", "~1.0", "^1")
-        .run("update -t prod --from dev")
-        .ok()
-        .outputs(str![""], "");
+    workspace.edit("recipe.tier", "~1.0", "^1").run("update -t prod --from dev").ok().outputs(
+        str![[r#"
+db: 1.0.0 -> 1.1.0 from http://[HOST] in prod
+web: pinned at 1.1.0 from http://[HOST] in prod
+
+"#]],
+        "",
+    );
 }
 
 #[test]
@@ -162,7 +240,16 @@ fn a_renamed_target_does_not_fall_back_to_older_pins() {
     workspace.run("lock").ok();
     repository.publish("web", "1.1.0", "");
     workspace.run("update -t dev").ok();
-    workspace.edit("recipe.tier", "dev", "lab").run("build").exits(1).outputs("", str![""]);
+    workspace.edit("recipe.tier", "dev", "lab").run("build").exits(1).outputs(
+        "",
+        str![[r#"
+error: tierup.lock has pins for the target `dev`, which the recipe lacks
+ |
+ = help: if you renamed it, rename it in the lock's `[target."dev"...]` lines too
+ = help: if you removed it, run `tierup lock --prune`
+
+"#]],
+    );
     workspace.run("lock --prune").ok();
     workspace.build();
 }
