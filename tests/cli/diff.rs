@@ -349,7 +349,8 @@ bundle -> recipe.tier: 1 release changed; no hazards; left out 5 fields that eac
 
 #[test]
 fn a_clock_that_ticks_between_two_renders_is_noise() {
-    let workspace = built(&config_map("app", "at: \"{{ now | unixEpoch }}\""), "values.unused = 1");
+    let data = "at: \"{{ now | unixEpoch }}\"{{ if not .Values.unused }}x{{ end }}";
+    let workspace = built(&config_map("app", data), "values.unused = 1");
     workspace.edit("recipe.tier", "= 1", "= 2").run("plan").ok();
     workspace
         .replace_helm(&format!("mkdir {:?} 2>/dev/null || sleep 1.1", workspace.outside("first")));

@@ -89,7 +89,9 @@ fn a_release_that_has_such_objects_already_keeps_every_one() {
                 ["upgrade", "--install", "operator", "--namespace=operator", "--create-namespace"];
             Run::of(cluster.program("helm").args(arguments).arg(workspace.path("charts/operator")))
         };
+        cluster.kubectl("cordon -l kubernetes.io/hostname").ok();
         plain().exits(1).reports(&["failed calling webhook"]);
+        cluster.kubectl("uncordon -l kubernetes.io/hostname").ok();
         cluster.kubectl("wait deployment/web --namespace operator --for condition=Available").ok();
         plain().ok();
         let identities = || {

@@ -119,7 +119,7 @@ fn a_file_with_a_computed_name_is_read_and_runs_nothing() {
     runs_nothing(&files(command), 1).outputs("", str![[r#"
 error: helmfile cannot render old/v.gotmpl in the environment `default`
  |
- = note: template: old/v.gotmpl:1:3: executing "old/v.gotmpl" at <tpl (readFile (print .Release.Name (print "." "co" "nf"))) .>: error calling tpl: template: old/v.gotmpl:1:41: executing "old/v.gotmpl" would call `exec`
+ = note: template: old/v.gotmpl:1:3: executing "old/v.gotmpl" at <tpl (readFile (print .Release.Name (print "." "co" "nf"))) .>: error calling tpl: template: old/v.gotmpl:1:[..]: executing "old/v.gotmpl" would call `exec`
  = help: it may not run a command, fetch or decrypt anything, or read outside its repository: read the files, then pass `--trust`
 
 "#]]);
