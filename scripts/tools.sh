@@ -40,6 +40,11 @@ bring_cluster() {
   PATH=$tools/cluster/bin:$PATH
 }
 
+bring_flux() {
+  bring flux flux=2.8.8
+  PATH=$tools/flux/bin:$PATH
+}
+
 bring_helmfile() {
   bring helmfile helmfile=1.5.2 kustomize
   PATH=$tools/helmfile/bin:$PATH

@@ -31,6 +31,11 @@ pub enum FindingCode {
     DuplicateObject,
     TooLarge,
     UnreadValue,
+    Lookup,
+    UpgradeHook,
+    RandomName,
+    FrozenList,
+    ExcludedKind,
 }
 
 /// An item of `ignore`: `CODE`, or `CODE:PLACE`.

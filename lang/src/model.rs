@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Api, FieldSources, HelmfileKeys, Ignored, KindPattern, KubeVersion, ObjectName, Origins, Role,
-    SourceFile, Span, Spanned, Value,
+    Api, FieldSources, HelmfileKeys, Ignored, KindPattern, KubeVersion, ObjectName, Origins,
+    Output, Role, SourceFile, Span, Spanned, Value, ValuesSecret,
 };
 
 #[derive(Clone, Debug)]
@@ -42,6 +42,8 @@ pub struct BundleSettings {
     pub charts: ChartMode,
     #[serde(skip_serializing_if = "Mirrors::is_empty")]
     pub mirrors: Mirrors,
+    #[serde(flatten)]
+    pub output: Output,
     pub layout: Layout,
     pub serial: bool,
     pub kube_context: Option<String>,
@@ -85,6 +87,8 @@ pub struct Release {
     pub objects: Vec<Spanned<Value>>,
     /// Always a map.
     pub values: Value,
+    /// They win over `values`, the last one most.
+    pub values_from: Vec<ValuesSecret>,
     /// Keys of releases in this target, sorted, without repeats.
     pub needs: Vec<Spanned<String>>,
     /// As `needs`; names absent from this target are already left out.
@@ -119,6 +123,15 @@ impl Release {
     pub const DEFAULT_TIMEOUT: u32 = 600;
     /// Helm refuses a longer release name.
     pub const LONGEST_NAME: usize = 53;
+
+    /// With patches of tierup's own, which go by the release's line.
+    pub fn with_patches(&self, patches: impl IntoIterator<Item = Patch>) -> Self {
+        let mut release = self.clone();
+        release
+            .patches
+            .extend(patches.into_iter().map(|value| Spanned { value, span: self.span.clone() }));
+        release
+    }
 
     pub fn key_of_namespace(name: &str) -> String {
         format!("namespace-{name}")

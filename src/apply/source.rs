@@ -11,6 +11,7 @@ use crate::build::{self, BuildOptions, Mode, Transaction};
 use crate::bundle::{self, Bundle, Content, OutputFolder, PLAN_FILE, PlanFile};
 use crate::compile::Compiler;
 use crate::diff::{Snapshot, SourceKind};
+use crate::emit;
 use crate::project::{Project, require_outside_charts};
 use crate::text::first_few;
 
@@ -42,7 +43,7 @@ pub struct Selected {
 
 impl Source {
     pub fn open(options: SourceOptions, compiler: &Compiler) -> Result<Self> {
-        match SourceKind::at(options.path)? {
+        let source = match SourceKind::at(options.path)? {
             Some(SourceKind::Recipe(path)) => {
                 Self::compile(Project::open(&path)?, options, compiler)
             }
@@ -53,7 +54,11 @@ impl Source {
             ))
             .help("name a .tier file, its folder, or a folder that `tierup build` wrote")
             .into()),
-        }
+        }?;
+        Error::unless_empty(
+            source.targets.iter().filter_map(|it| owned_by_controller(it.plan())).collect(),
+        )?;
+        Ok(source)
     }
 
     fn compile(project: Project, options: SourceOptions, compiler: &Compiler) -> Result<Self> {
@@ -213,4 +218,18 @@ pub(super) fn choose(names: &[String], patterns: &[String]) -> Result<Vec<String
         chosen.extend(new);
     }
     Ok(chosen)
+}
+
+fn owned_by_controller(plan: &PlanFile) -> Option<Diagnostic> {
+    let installer = emit::installer(plan.output);
+    let status = (installer.controller.as_ref()?.status)(plan);
+    let which =
+        plan.target.as_ref().map_or("this bundle".into(), |name| format!("the bundle of `{name}`"));
+    let error =
+        Diagnostic::error(format!("{} owns {which}, and installs it from git", installer.name));
+    Some(
+        error.help(format!(
+            "run `tierup build` and commit the result; `{status}` shows how it stands"
+        )),
+    )
 }

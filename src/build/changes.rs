@@ -77,10 +77,14 @@ impl Comparison<'_> {
                 }
             }
         }));
-        if self.old.kube_context != self.new.plan.kube_context {
+        if self.old.output != self.new.plan.output {
+            reasons = vec!["output".into()];
+        } else if self.old.kube_context != self.new.plan.kube_context {
             reasons.push("kube_context".into());
         } else if reasons.is_empty() && before.hash != after.hash {
             reasons.push("the order within the level".into());
+        } else if self.old.output_settings != self.new.plan.output_settings {
+            reasons.push(format!("the settings of {}", self.old.output));
         }
         let state = if reasons.is_empty() { LevelState::Unchanged } else { LevelState::Changed };
         LevelChange { state, reasons }

@@ -1,9 +1,11 @@
 //! The workflow of `tierup build`: which targets it takes, and the one transaction that writes them.
 
 mod changes;
+mod checkout;
 mod targets;
 mod transaction;
 
 pub use changes::{LevelState, describe_changes};
+pub use checkout::checkout_warnings;
 pub use targets::targets;
 pub use transaction::{BuildOptions, Mode, Transaction};

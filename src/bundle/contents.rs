@@ -1,9 +1,11 @@
 //! A bundle in memory, as an emitter makes it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use tierup_lang::{BundleSettings, Diagnostic};
+use tierup_cache::Digest;
+use tierup_lang::{BundleSettings, Diagnostic, Result};
 use tierup_registry::ResolvedChart;
 
 use super::PlanFile;
@@ -14,6 +16,9 @@ pub const README: &str = "README.md";
 
 /// Gives the text of an entry point that applies the bundle in another folder.
 pub type Redirect = fn(&str) -> String;
+
+/// Finds fault with what else is in the folder that the bundle goes to. It is given the old plan there.
+pub type FolderCheck = fn(&Bundle, &Path, Option<&PlanFile>) -> Result<()>;
 
 pub struct Bundle {
     /// Its `files` are filled in when the bundle is written.
@@ -26,12 +31,19 @@ pub struct Bundle {
     pub files: BTreeMap<String, Content>,
     /// `None` for a tool that never reads the folder while it changes.
     pub redirect: Option<Redirect>,
+    pub folder_check: Option<FolderCheck>,
 }
 
 pub enum Content {
     Bytes(Arc<[u8]>),
     /// Packed only if the bundle on disk lacks it.
     Archive(Arc<ResolvedChart>),
+    /// Read only if the bundle on disk lacks it.
+    ChartFile {
+        chart: Arc<ResolvedChart>,
+        path: String,
+        digest: Digest,
+    },
 }
 
 impl Content {

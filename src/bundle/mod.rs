@@ -13,7 +13,7 @@ mod verify;
 pub use contents::{Bundle, Content, README};
 pub use left_behind::{LEFT_BEHIND_FILE, LeftBehind, LeftObject, LeftRelease};
 pub use modes::Readers;
-pub use plan_file::{Entry, Level, PLAN_FILE, PlanFile};
+pub use plan_file::{ChartFolder, Entry, Level, PLAN_FILE, PlanFile};
 pub use update::{OutputFolder, Update};
 pub use values::{read_values, references_path, values_path};
 pub use verify::{Mismatch, bundles_in, verify};

@@ -26,7 +26,7 @@ impl SourceReaders {
         let archives: HashMap<_, _> = entries
             .iter()
             .filter(|entry| entry.inputs.crd_release.is_some())
-            .filter_map(|entry| Some((entry.name.as_str(), entry.archive.as_deref()?)))
+            .filter_map(|entry| Some((entry.name.as_str(), chart_path(entry)?)))
             .collect();
         let copies = entries.into_par_iter().flat_map_iter(|entry| {
             let deployed = &bundle.releases[&entry.name];
@@ -37,6 +37,11 @@ impl SourceReaders {
         for (path, readers) in copies.collect::<Vec<_>>() {
             let known = files.entry(path).or_default();
             *known = known.and(readers);
+        }
+        for (folder, readers) in Vec::from_iter(files.extract_if(|path, _| path.ends_with('/'))) {
+            let inside =
+                bundle.files.range(folder.clone()..).take_while(|it| it.0.starts_with(&folder));
+            files.extend(inside.map(|(path, _)| (path.clone(), readers)));
         }
         files.retain(|path, _| path == PLAN_FILE || bundle.files.contains_key(path));
         files
@@ -76,7 +81,8 @@ impl SourceReaders {
             (PLAN_FILE.into(), helmfile),
         ];
         copies.extend(entry.inputs.helmfile_files.keys().map(|path| (path.clone(), named)));
-        copies.extend(entry.archive.clone().map(|path| (path, archive)));
+        copies.extend(chart_path(entry).map(|path| (path.into(), archive)));
+        copies.extend(entry.manifest.clone().map(|path| (path, values)));
         let needed = entry.needs.iter().filter_map(|need| crd_charts.get(need.release.as_str()));
         copies.extend(needed.map(|path| (path.to_string(), rendered)));
         copies.retain(|(_, readers)| *readers != Readers::Everyone);
@@ -91,4 +97,9 @@ impl SourceReaders {
     fn once(&self, kind: &str, path: &Path, look: impl FnOnce() -> Readers) -> Readers {
         self.0.get_or(Key::new(kind).with(path.as_os_str().as_encoded_bytes()).finish(), look)
     }
+}
+
+/// That of its archive or of its folder.
+fn chart_path(entry: &Entry) -> Option<&str> {
+    entry.archive.as_deref().or(entry.folder.as_ref().map(|folder| &*folder.path))
 }

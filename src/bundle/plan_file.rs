@@ -8,7 +8,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tierup_base::paths::stays_inside;
 use tierup_cache::{Digest, Key};
-use tierup_lang::{BundleSettings, ChartMode, Diagnostic, KubeVersion, RemoteChart, Result};
+use tierup_lang::{
+    BundleSettings, ChartMode, Diagnostic, KubeVersion, RemoteChart, Result, Tool, Value,
+};
 
 use super::migrate;
 use crate::deployment::{DataRules, DeployedRelease, HelmRelease, Inputs, Listed, is_default};
@@ -30,6 +32,11 @@ pub struct PlanFile {
     pub hash: Digest,
     pub kubernetes: KubeVersion,
     pub charts: ChartMode,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output: Tool,
+    /// As the recipe gives them under the output's name, with their defaults.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output_settings: Value,
     pub kube_context: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub serial: bool,
@@ -71,6 +78,12 @@ pub struct Entry {
     pub turns: Vec<String>,
     /// The path of its chart, if the bundle holds it.
     pub archive: Option<String>,
+    /// Its chart, if the bundle holds that unpacked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub folder: Option<ChartFolder>,
+    /// The file that holds its values besides `values.yaml`, if one does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub manifest: Option<String>,
     /// Its chart has gained a ConfigMap, so that the tool does not skip the release.
     #[serde(default, skip_serializing_if = "is_default")]
     pub marker: bool,
@@ -85,6 +98,13 @@ pub struct Entry {
     pub doubt: Option<Doubt>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChartFolder {
+    /// It ends in `/`.
+    pub path: String,
+    pub digest: Digest,
+}
+
 impl Entry {
     /// For a release whose chart the bundle does not hold.
     pub fn new(release: &DeployedRelease, file: &str, order: &Order) -> Self {
@@ -97,6 +117,8 @@ impl Entry {
             beside: order.beside(release.id),
             turns: order.turns(release.id),
             archive: None,
+            folder: None,
+            manifest: None,
             marker: false,
             inputs: release.inputs.clone(),
             holds: release.holds.clone(),
@@ -129,6 +151,7 @@ impl PlanFile {
         levels: Vec<Vec<Entry>>,
     ) -> Self {
         let (hash, levels) = hashed(levels, settings.kube_context.as_deref());
+        let tool = settings.output.tool();
         Self {
             format: FORMAT,
             name: settings.name.clone(),
@@ -138,6 +161,8 @@ impl PlanFile {
             hash,
             kubernetes: settings.kubernetes,
             charts: settings.charts,
+            output: tool,
+            output_settings: serde_json::json!(settings.output)[tool.to_string()].take().into(),
             kube_context: settings.kube_context.clone(),
             data_rules: DataRules::new(&settings.data_kinds),
             entry_point: entry_point.into(),
@@ -153,7 +178,7 @@ impl PlanFile {
 
     /// Whether both deploy the same, and know as much of it.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        (self.hash, self.charts) == (other.hash, other.charts)
+        (self.hash, self.charts, self.output) == (other.hash, other.charts, other.output)
     }
 
     /// Whether its entries have their `turns`. Without those, only the order of files is safe.

@@ -73,7 +73,9 @@ impl OutputFolder {
         let files = bundle.files.par_iter().map(|(path, content)| {
             let found = match content {
                 Content::Archive(_) => FileOnDisk::archive_at(&update.folder.join(path), cache)?,
-                Content::Bytes(_) => FileOnDisk::at(&update.folder.join(path))?,
+                Content::Bytes(_) | Content::ChartFile { .. } => {
+                    FileOnDisk::at(&update.folder.join(path))?
+                }
             };
             let intact = update.recorded(path).filter(|it| found.iter().any(|found| found.is(*it)));
             let (bytes, digest) = match (content, intact) {
@@ -82,6 +84,13 @@ impl OutputFolder {
                     self.archives.get_or(chart.archive_id(), || {
                         chart.archive().map(|bytes| (bytes.as_slice().into(), Digest::of(bytes)))
                     })?
+                }
+                (Content::ChartFile { chart, path, digest }, _) => {
+                    let is_there = found.iter().any(|found| found.is(*digest));
+                    (
+                        if is_there { Arc::default() } else { chart.load()?.files[path].clone() },
+                        *digest,
+                    )
                 }
                 (Content::Bytes(bytes), _) => (bytes.clone(), Digest::of(bytes)),
             };
@@ -105,6 +114,9 @@ impl OutputFolder {
             update.write(PLAN_FILE, text.as_bytes().into());
         }
         update.carry_archive_modes(&plan);
+        if let Some(check) = bundle.folder_check.filter(|_| !update.is_empty()) {
+            check(bundle, &update.folder, update.old.as_ref().or(update.edited_plan.as_ref()))?;
+        }
         Ok(update)
     }
 

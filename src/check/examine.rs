@@ -15,7 +15,6 @@ use crate::deployment::DeployedRelease;
 use crate::facts::read_labels;
 use crate::inspect::{PinnedRelease, Rendering, cache_key};
 use crate::kube::{DeletePolicy, Hook, HookEvent, ObjectId, Origin};
-use crate::reads::ValueReads;
 use crate::schema::{Fault, FieldPath, Outcome, Problem, check_object};
 use crate::text::descendants;
 
@@ -23,17 +22,11 @@ pub struct Examiner<'a> {
     cache: &'a Cache,
     schemas: Schemas,
     findings: Memo<Digest, Result<Arc<[Finding]>>>,
-    reads: Memo<Digest, Result<Arc<ValueReads>>>,
 }
 
 impl<'a> Examiner<'a> {
     pub fn new(cache: &'a Cache) -> Self {
-        Self {
-            cache,
-            schemas: Schemas::default(),
-            findings: Memo::default(),
-            reads: Memo::default(),
-        }
+        Self { cache, schemas: Schemas::default(), findings: Memo::default() }
     }
 
     pub fn findings(
@@ -61,7 +54,8 @@ impl<'a> Examiner<'a> {
             let has_values = declared.values.entries().next().is_some();
             if let Some(rendering) = release.rendering.as_ref().filter(|_| has_values) {
                 findings.extend(
-                    self.reads(rendering)?
+                    rendering
+                        .value_reads()?
                         .unread(&declared.values)
                         .into_iter()
                         .map(Finding::Unread),
@@ -127,13 +121,6 @@ impl<'a> Examiner<'a> {
         };
         let mildest = verdicts.into_iter().min_by_key(severity);
         Ok(mildest.unwrap_or_else(|| check_object(object, &api, None, kubernetes)))
-    }
-
-    fn reads(&self, Rendering { source, .. }: &Rendering) -> Result<Arc<ValueReads>> {
-        let key = cache_key("value reads").with(source.digest).finish();
-        self.reads.get_or(source.digest, || {
-            self.cache.remember(&key, || Ok(Arc::new(ValueReads::of(&*source.load()?))))
-        })
     }
 }
 

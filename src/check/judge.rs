@@ -7,6 +7,7 @@ use tierup_lang::{ChartSource, Ignored, Release, Value};
 use super::finding::{Cause, Finding, Subject};
 use super::size::{RECORD_BYTES, TOLERANCE};
 use crate::deployment::DeployedRelease;
+use crate::emit::{Engine, Installer};
 use crate::facts::Admission;
 use crate::inspect::{Renderer, cache_key};
 use crate::kube;
@@ -15,6 +16,7 @@ use crate::schema::Outcome;
 pub struct Judge<'a> {
     releases: &'a [&'a DeployedRelease],
     renderer: &'a Renderer,
+    installer: &'a Installer,
     is_strict: bool,
 }
 
@@ -52,9 +54,10 @@ impl<'a> Judge<'a> {
     pub fn new(
         releases: &'a [&'a DeployedRelease],
         renderer: &'a Renderer,
+        installer: &'a Installer,
         is_strict: bool,
     ) -> Self {
-        Self { releases, renderer, is_strict }
+        Self { releases, renderer, installer, is_strict }
     }
 
     pub fn weigh<'b>(
@@ -76,6 +79,7 @@ impl<'a> Judge<'a> {
             Finding::Twice { object, .. } => {
                 self.effect(object, [Outcome::Undecodable, Outcome::Accepted], declared)
             }
+            Finding::ReleaseSize { .. } if self.installer.engine == Engine::Apply => return None,
             Finding::ReleaseSize { bytes, .. }
                 if bytes * 100 <= RECORD_BYTES * (100 + TOLERANCE) =>
             {
@@ -122,6 +126,10 @@ impl<'a> Judge<'a> {
 
     /// The Helm whose ways apply. `None` where there is none, as plain manifests need none.
     fn helm(&self, release: &Release) -> Option<Helm> {
+        // Both controllers apply on the server.
+        if self.installer.controller.is_some() {
+            return Some(Helm::Four);
+        }
         let server_side = release.helmfile.written.get("serverSide");
         let is_client_side =
             server_side.is_some_and(|it| [Value::from(false), "false".into()].contains(it));

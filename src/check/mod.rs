@@ -17,6 +17,7 @@ use tierup_lang::{ChartMode, ChartSource, Diagnostic, Error, Result};
 
 use crate::bundle::Bundle;
 use crate::deployment::DeployedRelease;
+use crate::emit;
 use crate::inspect::{PinnedRelease, Renderer};
 use examine::Examiner;
 use judge::Judge;
@@ -36,7 +37,7 @@ pub fn check(
         let is_checked = |it: &&DeployedRelease| it.inputs.installed() && it.declared.is_some();
         let releases = Vec::from_iter(bundle.releases.values().filter(is_checked));
         let definitions = Definitions::of(&releases, &bundle.settings, renderer.cache())?;
-        let judge = Judge::new(&releases, renderer, is_strict);
+        let judge = Judge::new(&releases, renderer, emit::installer(bundle.plan.output), is_strict);
         let of_release = |release: &&DeployedRelease| {
             let Some(declared) = &release.declared else { return Ok(Vec::new()) };
             let findings =

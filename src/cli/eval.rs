@@ -83,6 +83,7 @@ fn release_fields(release: &Release) -> Value {
         ("name", release.name.as_str().into()),
         ("namespace", release.namespace.as_str().into()),
         ("values", release.values.clone()),
+        ("values_from", data(&release.values_from)),
         ("needs", names(&release.needs)),
         ("after", names(&release.after)),
         ("before", names(&release.before)),

@@ -91,7 +91,7 @@ impl Compiler {
         only: &[String],
     ) -> Result<Vec<Bundle>> {
         let deployments = self.compile(targets, resolver, only)?.into_par_iter();
-        across(targets, deployments.map(|it| emit::helmfile::emit(it, &self.deriver)).collect())
+        across(targets, deployments.map(|it| emit::emit(it, &self.deriver)).collect())
     }
 
     /// The APIs that a target uses and that nothing serves.

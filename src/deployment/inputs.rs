@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tierup_cache::{Digest, Key};
-use tierup_lang::{Api, HelmfileKeys, RemoteChart};
+use tierup_lang::{Api, HelmfileKeys, RemoteChart, ValuesSecret};
 
 use crate::plan::CrdRelease;
 
@@ -16,6 +16,8 @@ pub struct Inputs {
     pub namespace: String,
     pub chart: ChartId,
     pub values: Digest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub values_from: Vec<ValuesSecret>,
     pub kubernetes: String,
     /// Those that its chart can observe.
     pub apis: Vec<String>,

@@ -18,10 +18,11 @@ impl Deriver {
     pub fn with_marker(
         &self,
         chart: &Arc<ResolvedChart>,
-        purpose: &'static str,
+        purpose: &str,
     ) -> Result<Arc<ResolvedChart>> {
-        self.edited(chart, cache_key("marked").with(purpose), |chart| {
-            add_marker(&mut chart.files, purpose)
+        let purpose = purpose.to_string();
+        self.edited(chart, cache_key("marked").with(&purpose), move |chart| {
+            add_marker(&mut chart.files, &purpose)
         })
     }
 

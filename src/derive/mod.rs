@@ -7,7 +7,7 @@ mod manifests;
 
 use std::sync::Arc;
 
-use tierup_cache::{Digest, Memo};
+use tierup_cache::{Cache, Digest, Memo};
 use tierup_lang::Result;
 use tierup_registry::{Chart, ResolvedChart};
 
@@ -29,6 +29,10 @@ pub struct Deriver {
 impl Deriver {
     pub fn new(renderer: Renderer) -> Self {
         Self { renderer, charts: Memo::default(), manifests: Memo::default() }
+    }
+
+    pub fn cache(&self) -> &Cache {
+        self.renderer.cache()
     }
 
     fn chart(

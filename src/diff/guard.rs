@@ -121,7 +121,10 @@ impl<'a> Guard<'a> {
         }
         let change = Change::new(&before, &old.left_behind, Some(&after));
         let mut hazards = change.hazards(self.allow);
-        hazards.retain(|it| !it.allowed && (it.deletes_data || it.code == Code::Unchecked));
+        hazards.retain(|it| {
+            !it.allowed
+                && (it.deletes_data || [Code::Unchecked, Code::OutputChanged].contains(&it.code))
+        });
         Ok((hazards, change.left_behind()))
     }
 

@@ -116,17 +116,24 @@ impl<'a> ReleasePair<'a> {
 pub fn settings(plans: [Option<&PlanFile>; 2]) -> Vec<Field> {
     let [Some(old), Some(new)] = plans else { return Vec::new() };
     let of = |plan: &PlanFile| {
-        let context = plan.kube_context.as_deref().map(Value::from);
-        [("charts", Some(serde_json::json!(plan.charts).into())), ("kube_context", context)]
+        let mut settings = BTreeMap::from([
+            ("charts".into(), Value::from(serde_json::json!(plan.charts))),
+            ("output".into(), plan.output.to_string().into()),
+        ]);
+        settings.extend(plan.kube_context.as_deref().map(|it| ("kube_context".into(), it.into())));
+        let own = plan.output_settings.entries();
+        settings.extend(own.map(|(key, value)| (format!("{}.{key}", plan.output), value.clone())));
+        settings
     };
-    let both = of(old).into_iter().zip(of(new)).filter(|(old, new)| old != new);
-    let field = |((name, old), (_, new))| Field {
+    let (old, new) = (of(old), of(new));
+    let names = BTreeSet::from_iter(old.keys().chain(new.keys()));
+    let field = |name: &String| Field {
         path: format!("bundle.{name}"),
-        old,
-        new,
+        old: old.get(name).cloned(),
+        new: new.get(name).cloned(),
         ..Field::default()
     };
-    both.map(field).collect()
+    names.into_iter().filter(|name| old.get(*name) != new.get(*name)).map(field).collect()
 }
 
 pub fn files(plans: [Option<&PlanFile>; 2]) -> BTreeMap<String, Change> {

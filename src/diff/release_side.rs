@@ -11,7 +11,7 @@ use tierup_lang::{
 use tierup_registry::{Chart, ResolvedChart, Resolver};
 
 use super::side::Snapshot;
-use crate::bundle::{Entry, PLAN_FILE, PlanFile, read_values};
+use crate::bundle::{ChartFolder, Entry, PLAN_FILE, PlanFile, read_values};
 use crate::deployment::RenderedObjects;
 use crate::facts::Facts;
 use crate::hazard::{Coverage, Inventory};
@@ -84,11 +84,13 @@ impl<'a> ReleaseSide<'a> {
             && inputs.removed_crds.is_empty()
             && !inputs.skip_crds
             && !self.entry.marker
+            && self.entry.folder.iter().all(|folder| Some(folder.digest) == inputs.chart.digest)
     }
 
     pub fn has_chart_of(self, other: Self) -> bool {
         let (ours, theirs) = (self.entry, other.entry);
         (ours.archive.is_some() && ours.archive == theirs.archive)
+            || ours.folder.iter().zip(&theirs.folder).any(|(a, b)| a.digest == b.digest)
             || (self.is_plain() && other.is_plain() && ours.inputs.chart == theirs.inputs.chart)
     }
 }
@@ -137,6 +139,9 @@ impl<'a> Charts<'a> {
         let chart = match (version.snapshot, &entry.archive, &entry.inputs.link) {
             (Snapshot::Compiled(bundle), ..) => bundle.releases[&entry.name].chart.clone(),
             (Snapshot::Built { folder, .. }, Some(path), _) => Some(self.archive(folder, path)?),
+            (Snapshot::Built { folder, plan }, ..) if entry.folder.is_some() => {
+                entry.folder.as_ref().map(|chart| self.unpacked(folder, plan, chart)).transpose()?
+            }
             (Snapshot::Built { folder, .. }, _, Some(link)) => self.fetch(folder, entry, link)?,
             _ => None,
         };
@@ -148,6 +153,23 @@ impl<'a> Charts<'a> {
         self.archives.get_or(Digest::of(path), || {
             let chart = Chart::from_archive(&fs_err::read(folder.join(path))?)?;
             ResolvedChart::generated(chart).map(Arc::new)
+        })
+    }
+
+    fn unpacked(
+        &self,
+        folder: &Path,
+        plan: &PlanFile,
+        chart: &ChartFolder,
+    ) -> Result<Arc<ResolvedChart>> {
+        self.archives.get_or(chart.digest, || {
+            let mut unpacked = Chart::default();
+            for path in plan.files.keys() {
+                if let Some(inside) = path.strip_prefix(&chart.path) {
+                    unpacked.files.insert(inside.into(), fs_err::read(folder.join(path))?.into());
+                }
+            }
+            ResolvedChart::generated(unpacked).map(Arc::new)
         })
     }
 

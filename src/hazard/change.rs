@@ -9,6 +9,7 @@ use super::fields::ObjectContent;
 use crate::bundle::{Bundle, Entry, LeftBehind, LeftObject, PlanFile};
 use crate::deployment::{HelmRelease, Listed, Observed};
 use crate::emit::helmfile::RunOrder;
+use crate::emit::{self, Installer};
 use crate::kube::{Helms, ObjectId, Scopes};
 use crate::text::shell_word;
 
@@ -37,13 +38,14 @@ pub struct PlanObjects<'a> {
     pub fields: HashMap<&'a str, &'a [ObjectContent]>,
 }
 
-/// What helmfile has Helm do to a release.
+/// What the tool has Helm do to a release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Install,
     Upgrade,
     Uninstall,
-    /// `updateStrategy: reinstallIfForbidden`, after an upgrade that the API server refuses.
+    /// `updateStrategy: reinstallIfForbidden`, after an upgrade that the API server refuses; or a
+    /// controller's way to a chart of another name.
     Reinstall,
 }
 
@@ -76,6 +78,7 @@ pub struct Change<'a> {
     pub old: &'a PlanFile,
     pub new: Option<&'a PlanFile>,
     pub releases: Vec<Release<'a>>,
+    pub installer: &'static Installer,
     pub run_order: RunOrder<'a>,
     /// For a report of every hazard, the new plans of all targets. `None` for the guard.
     pub new_plans: Option<&'a [&'a PlanFile]>,
@@ -168,13 +171,31 @@ impl<'a> Change<'a> {
             sides.entry(left.release.clone()).or_default();
             dropped.entry(&left.release).or_default().push(left);
         }
+        // A controller that has run the old bundle too takes down what a block no longer names.
+        let installer = emit::installer(new.map_or(old.plan, |it| it.plan).output);
+        let same_tool = new.filter(|it| it.plan.output == old.plan.output);
+        let controller = installer.controller.as_ref().zip(same_tool);
+        let blocks = controller.map(|(_, new)| new.plan.index()).unwrap_or_default();
+        let controllers_way = |before: &ReleaseVersion, id: &HelmRelease| {
+            let (old, (_, new)) = before.entry.zip(blocks.get(before.block))?;
+            match controller?.0.reinstalls_for_other_chart
+                && old.inputs.chart.name != new.inputs.chart.name
+            {
+                _ if new.helm_release() != *id => Some(Operation::Uninstall),
+                is_other_chart => is_other_chart.then_some(Operation::Reinstall),
+            }
+        };
         let releases = sides.into_iter().map(|(id, [before, after])| {
             let (plan, version) = new
                 .zip(after.as_ref())
                 .map_or((old.plan, before.as_ref()), |it| (it.0.plan, Some(it.1)));
             let context = version.and_then(|it| it.kube_context());
             Release {
-                operation: operation(before.as_ref(), after.as_ref()),
+                operation: match before.as_ref().and_then(|it| controllers_way(it, &id)) {
+                    // Another block has taken the name.
+                    Some(Operation::Uninstall) if after.is_some() => Some(Operation::Reinstall),
+                    way => way.or_else(|| operation(before.as_ref(), after.as_ref())),
+                },
                 dropped: dropped.remove(&id).unwrap_or_default(),
                 kube_context: context.or(plan.kube_context.as_deref()),
                 id,
@@ -186,6 +207,7 @@ impl<'a> Change<'a> {
             old: old.plan,
             new: new.map(|side| side.plan),
             releases: releases.collect(),
+            installer,
             run_order: RunOrder::of(new.map(|side| side.plan)),
             new_plans: None,
             observations: None,

@@ -46,6 +46,7 @@ impl<'a> Change<'a> {
             old: plan,
             new: Some(plan),
             releases: releases.into_iter().map(release).collect(),
+            installer: crate::emit::installer(plan.output),
             run_order: RunOrder::of(Some(plan)),
             new_plans: None,
             observations: Some(observations),

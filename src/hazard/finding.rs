@@ -33,6 +33,7 @@ pub enum Code {
     UpgradeRefused,
     CrdNotUpgraded,
     ReleaseLeftBehind,
+    OutputChanged,
     Unchecked,
 }
 

@@ -6,6 +6,7 @@ use super::helm::{Action, Deletion, Event, Helm, Live, Run};
 use super::object::{Copy, Object, Role};
 use super::{change::Operation, runs};
 use crate::deployment::Listed;
+use crate::emit::Engine;
 use crate::emit::helmfile::RunOrder;
 use crate::kube::{Data, Helms, Phase};
 
@@ -79,6 +80,7 @@ pub fn find(object: &Object, run_order: &RunOrder) -> Harms {
     let mut harms = Harms::new();
     for run in runs::all(object, run_order) {
         let helms = match run.helm {
+            _ if object.installer.engine == Engine::Apply => Helms::Both,
             Helm::V3 => Helms::Helm3,
             Helm::V4 => Helms::Helm4,
         };

@@ -3,6 +3,7 @@
 use super::change::Operation;
 use super::object::{Baseline, Copy, Object, Part, Role};
 use crate::deployment::HelmRelease;
+use crate::emit::Engine;
 use crate::kube::{HookEvent, ObjectId, Phase};
 
 /// Helm 3 creates objects and patches them. Helm 4 applies them on the server, which also takes
@@ -91,6 +92,7 @@ impl<'a> Run<'a> {
             run.part = position;
             let part = &object.parts[position];
             match part.operation {
+                Some(_) if object.installer.engine == Engine::Apply => run.sync(part, object),
                 Some(Operation::Install) => run.install(part),
                 Some(Operation::Upgrade) => run.upgrade(part),
                 Some(Operation::Uninstall) => run.uninstall(part),
@@ -102,6 +104,20 @@ impl<'a> Run<'a> {
             }
         }
         run
+    }
+
+    /// Without Helm. A hook that holds data is refused at build time, so none counts here.
+    fn sync(&mut self, part: &Part<'a>, object: &Object<'a>) {
+        let is_rendered =
+            |copy: &&Copy| copy.listed.is_some() && copy.is_rendered_on(Phase::Install);
+        let own = object.parts.iter().filter(|other| other.release.block() == part.release.block());
+        let is_owner = |live: Live| live.owner == Some(&part.release.id) && !live.keep;
+        match part.new.iter().filter(is_rendered).find(|copy| !matches!(copy.role, Role::Hook(_))) {
+            Some(copy) => self.write(*copy, Some(&part.release.id)),
+            None if self.id.is_crd() || own.flat_map(|it| &it.new).any(|it| is_rendered(&it)) => {}
+            None if self.live.is_some_and(is_owner) => self.delete(Deletion::LeftManifest),
+            None => {}
+        }
     }
 
     fn install(&mut self, part: &Part<'a>) {

@@ -1,4 +1,4 @@
-//! Releases that the new plan no longer mentions. helmfile leaves them running.
+//! Releases that the new plan no longer mentions. Every tool leaves them running.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -8,6 +8,7 @@ use super::kubectl;
 use super::object::{Copy, HookRole, Object, Role};
 use crate::bundle::PlanFile;
 use crate::deployment::HelmRelease;
+use crate::emit::{self, Engine};
 use crate::kube::{HookEvent, ObjectId, Scopes};
 use crate::plan::Cause;
 use crate::text::{first_few, shell_word};
@@ -26,7 +27,10 @@ struct Leftover<'a> {
 }
 
 pub fn find(change: &Change, objects: &[Object], scopes: &Scopes) -> Vec<Hazard> {
-    let left = change.releases.iter().filter(|it| it.after.is_none()).filter_map(|release| {
+    let is_left = |it: &&Release| {
+        it.after.is_none() && (it.operation.is_none() || change.observations.is_some())
+    };
+    let left = change.releases.iter().filter(is_left).filter_map(|release| {
         let before = release.before.as_ref()?;
         before.entry.map(|_| Leftover { release, before })
     });
@@ -62,7 +66,7 @@ pub fn find(change: &Change, objects: &[Object], scopes: &Scopes) -> Vec<Hazard>
             ),
             None => {}
         }
-        let how = removal(leftover, doomed.remove(&release.id).unwrap_or_default());
+        let how = removal(change.old, leftover, doomed.remove(&release.id).unwrap_or_default());
         Some(Hazard::new(
             (Code::ReleaseLeftBehind, Weight::Notice),
             before.block,
@@ -126,9 +130,30 @@ fn doomed<'a>(objects: &[Object<'a>], scopes: &Scopes) -> HashMap<&'a HelmReleas
 }
 
 /// How to remove the release, and lose nothing that holds data or that the bundle still has.
-fn removal(leftover: &Leftover, doomed: Doomed) -> String {
+fn removal(plan: &PlanFile, leftover: &Leftover, doomed: Doomed) -> String {
+    let installer = emit::installer(plan.output);
+    let Some((controller, entry)) = installer.controller.as_ref().zip(leftover.before.entry) else {
+        return by_hand(leftover, doomed, Engine::Helm);
+    };
+    let is_expendable =
+        leftover.before.inventory.coverage == Coverage::All && doomed.needed.is_empty();
+    let first = (controller.removal)(plan, entry, is_expendable);
+    match installer.engine {
+        Engine::Helm if is_expendable => format!("to remove it, {first}"),
+        engine => format!("first {first}; {}", by_hand(leftover, doomed, engine)),
+    }
+}
+
+fn by_hand(leftover: &Leftover, doomed: Doomed, engine: Engine) -> String {
     let HelmRelease { namespace, name } = &leftover.release.id;
     let helm_release = leftover.release.helm_arguments();
+    if engine == Engine::Apply {
+        let commands = deletions(leftover, &doomed.expendable).join(", then ");
+        return match commands.is_empty() {
+            true => "delete by hand what you no longer need".into(),
+            false => format!("to remove all but its data, run {commands}"),
+        };
+    }
     if leftover.before.inventory.coverage != Coverage::All {
         return format!(
             "its objects are unknown, so before you uninstall it, look for any that hold data or that the bundle still has in `helm get manifest {helm_release}`"
@@ -138,21 +163,26 @@ fn removal(leftover: &Leftover, doomed: Doomed) -> String {
         let wait = if doomed.expendable.iter().any(ObjectId::is_custom) { " --wait" } else { "" };
         return format!("to remove it, run `helm uninstall {helm_release}{wait}`");
     }
-    // Custom objects go first, while an operator among the others can still finalize them.
-    let mut batches = BTreeMap::<_, Vec<_>>::new();
-    for id in &doomed.expendable {
-        let batch = batches.entry((!id.is_custom(), id.namespace.unwrap_or(namespace)));
-        batch.or_default().push(kubectl::name(*id));
-    }
-    let delete = |namespace: &str, what: String| {
-        let (kubectl, namespace) = (leftover.release.kubectl(), shell_word(namespace));
-        format!("`{kubectl} delete --namespace {namespace} --ignore-not-found {what}`")
-    };
-    let objects = batches.into_iter().map(|((_, it), objects)| delete(it, objects.join(" ")));
-    let record = delete(namespace, format!("secret --selector owner=helm,name={name}"));
+    let record = delete(leftover, namespace, &format!("secret --selector owner=helm,name={name}"));
     format!(
         "do not uninstall it, since Helm would delete {}; to remove all else, and Helm's record of it, run {}",
         first_few(&doomed.needed, 3),
-        objects.chain([record]).collect::<Vec<_>>().join(", then "),
+        [deletions(leftover, &doomed.expendable), vec![record]].concat().join(", then "),
     )
+}
+
+/// Custom objects go first, while an operator among the others can still finalize them.
+fn deletions(leftover: &Leftover, objects: &[ObjectId<&str>]) -> Vec<String> {
+    let mut batches = BTreeMap::<_, Vec<_>>::new();
+    for id in objects {
+        let batch = batches
+            .entry((!id.is_custom(), id.namespace.unwrap_or(&leftover.release.id.namespace)));
+        batch.or_default().push(kubectl::name(*id));
+    }
+    batches.into_iter().map(|((_, it), objects)| delete(leftover, it, &objects.join(" "))).collect()
+}
+
+fn delete(leftover: &Leftover, namespace: &str, what: &str) -> String {
+    let (kubectl, namespace) = (leftover.release.kubectl(), shell_word(namespace));
+    format!("`{kubectl} delete --namespace {namespace} --ignore-not-found {what}`")
 }

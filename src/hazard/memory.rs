@@ -29,7 +29,7 @@ impl Change<'_> {
             // Once its release has changed again, Helm has stored a manifest without it.
             let may_be_in_manifest = match copy.is_remembered {
                 true => copy.role == Role::Manifest && part.release.operation.is_none(),
-                false => runs::may_be_put_off(part),
+                false => runs::may_be_put_off(object, part),
             };
             let outlives = || runs::outlives(object, &self.run_order);
             (part.new.is_empty() && (may_be_in_manifest || is_unrendered) && outlives()).then(
@@ -53,9 +53,7 @@ fn left_release(release: &Release) -> Option<LeftRelease> {
     // No operation of Helm deletes what came from `crds/` or a `NAME-crds` release.
     let is_at_risk =
         holds.iter().any(|object| object.place != Place::CrdsFolder) && !release.is_crd_release();
-    (is_at_risk && !release.after.as_ref().is_some_and(is_listed)).then(|| LeftRelease {
-        block: before.block.into(),
-        release: release.id.clone(),
-        holds,
-    })
+    let is_taken_down = release.after.is_none() && release.operation.is_some();
+    (is_at_risk && !is_taken_down && !release.after.as_ref().is_some_and(is_listed))
+        .then(|| LeftRelease { block: before.block.into(), release: release.id.clone(), holds })
 }

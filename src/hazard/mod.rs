@@ -10,6 +10,7 @@ mod cluster;
 mod fields;
 mod finding;
 mod group;
+mod handover;
 mod harm;
 mod helm;
 mod kubectl;
@@ -55,6 +56,7 @@ impl Change<'_> {
         }
         hazards.extend(removed_apis::find(self, &objects, &withdrawals));
         hazards.extend(leftovers::find(self, &objects, &scopes));
+        hazards.extend(handover::find(self));
         hazards.extend(unknowns::find(self, &objects, &scopes));
         hazards.sort_by_key(|hazard| hazard.code);
         for hazard in &mut hazards {

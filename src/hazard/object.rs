@@ -6,6 +6,7 @@ use super::change::{Change, Operation, Release, ReleaseVersion};
 use super::fields::ObjectContent;
 use crate::bundle::LeftObject;
 use crate::deployment::{HelmRelease, Listed, Place};
+use crate::emit::Installer;
 use crate::emit::helmfile::Rank;
 use crate::kube::{DeletePolicy, Hook, ObjectId, Phase, Scopes};
 
@@ -14,6 +15,7 @@ pub struct Object<'a> {
     pub id: ObjectId<&'a str>,
     pub parts: Vec<Part<'a>>,
     pub baseline: Baseline<'a>,
+    pub installer: &'static Installer,
 }
 
 /// What is known of the object before the change.
@@ -125,6 +127,7 @@ impl<'a> Object<'a> {
             id,
             parts: parts.into_values().collect(),
             baseline: baseline(id),
+            installer: change.installer,
         };
         parts.into_iter().map(object).collect()
     }

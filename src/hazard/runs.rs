@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::change::Operation;
 use super::helm::{Helm, Run};
 use super::object::{Baseline, Object, Part, Role};
+use crate::emit::Engine;
 use crate::emit::helmfile::RunOrder;
 use crate::kube::Phase;
 
@@ -15,6 +16,10 @@ const MOST_PARTS_MOVED: usize = 6;
 pub fn all<'a>(object: &Object<'a>, run_order: &RunOrder) -> Vec<Run<'a>> {
     let mut runs = Vec::new();
     for order in orders(object, run_order) {
+        if object.installer.engine == Engine::Apply {
+            runs.push(Run::of(object, Helm::V4, Phase::Install, &order));
+            continue;
+        }
         for helm in [Helm::V3, Helm::V4] {
             runs.extend(
                 [Phase::Install, Phase::Upgrade].map(|it| Run::of(object, helm, it, &order)),
@@ -56,7 +61,7 @@ fn orders(object: &Object, run_order: &RunOrder) -> BTreeSet<Vec<usize>> {
         };
         orders.insert(around(&|other| precedes(other, part)));
         orders.insert(around(&|other| !precedes(part, other)));
-        if object.baseline == Baseline::Inferred && may_be_put_off(&parts[part]) {
+        if object.baseline == Baseline::Inferred && may_be_put_off(object, &parts[part]) {
             orders.insert(around(&|_| true));
         }
     }
@@ -76,8 +81,9 @@ pub fn is_planned_before(early: &Part, late: &Part, run_order: &RunOrder) -> boo
 
 /// helm-diff hides the removal of a kept object. If nothing else changes, `helmfile apply` skips
 /// the release, and the object leaves its manifest only at some later upgrade.
-pub fn may_be_put_off(part: &Part) -> bool {
-    part.operation == Some(Operation::Upgrade)
+pub fn may_be_put_off(object: &Object, part: &Part) -> bool {
+    object.installer.controller.is_none()
+        && part.operation == Some(Operation::Upgrade)
         && part.stored(Phase::Upgrade).is_some_and(|stored| stored.keep)
         && part.wanted().all(|copy| copy.role == Role::Prerequisite)
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::change::{Change, Coverage, Operation, Release, ReleaseVersion};
 use super::finding::{Code, Hazard, Weight};
 use super::object::{Object, Part};
+use crate::emit::Engine;
 use crate::facts::Doubt;
 use crate::kube::{ObjectId, Scopes};
 
@@ -38,10 +39,17 @@ fn of_release(change: &Change, release: &Release) -> Option<Hazard> {
     let (after, is_report) = (release.after.as_ref()?, change.new_plans.is_some());
     let Some(operation) = release.operation else { return unknown_uninstall(change, release) };
     let doubts = || release.before.iter().chain([after]).filter_map(|it| it.entry?.doubt);
-    let look = "run `helmfile diff` against the cluster before you apply";
+    let look = match change.installer.controller {
+        Some(_) => "compare `tierup render` with what the cluster has before you commit",
+        None => "run `helmfile diff` against the cluster before you apply",
+    };
     let (message, advice) = match operation {
         // On a cluster, Helm itself refuses to install over what is there.
         Operation::Install if change.observations.is_some() => return None,
+        // It renders as a build does.
+        _ if change.installer.engine == Engine::Apply && !is_incomplete(&release.before) => {
+            return None;
+        }
         _ if is_incomplete(&release.before) || is_incomplete(&release.after) => (
             "its chart is unread, or could not be rendered as it was, so what Helm deletes or refuses is unknown",
             look.into(),

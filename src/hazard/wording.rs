@@ -9,6 +9,7 @@ use super::helm::Deletion;
 use super::object::{Baseline, Object, Role};
 use super::remedy::{self, Remedy};
 use super::{kubectl, unknowns};
+use crate::emit::Engine;
 use crate::emit::helmfile::RunOrder;
 use crate::kube::{Data, Helms, Phase};
 use crate::text::shell_word;
@@ -36,6 +37,7 @@ impl Case<'_> {
         use Weight::{Failure, Loss, Notice};
         let (id, block) = (self.object.id, self.block(part));
         let helm = match helms {
+            _ if self.object.installer.engine == Engine::Apply => self.object.installer.name,
             Helms::Both => "Helm",
             Helms::Helm3 => "Helm 3",
             Helms::Helm4 => "Helm 4",
@@ -176,7 +178,13 @@ impl Case<'_> {
             .new
             .iter()
             .any(|copy| copy.role == Role::Manifest && !copy.is_rendered_on(Phase::Upgrade));
+        let (installer, has_moved) =
+            (self.object.installer, self.object.parts[part].release.after.is_none());
         match (cause, stripped_by) {
+            (Deletion::Uninstalled, _) if installer.controller.is_some() => {
+                let what = if has_moved { "name or namespace" } else { "chart's name" };
+                format!("{} uninstalls `{block}`, whose {what} changes", installer.name)
+            }
             (Deletion::Uninstalled, _)
                 if self.object.parts[part].operation == Some(Operation::Reinstall) =>
             {

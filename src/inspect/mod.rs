@@ -18,6 +18,7 @@ mod resolve_capabilities;
 mod stand_ins;
 mod targets;
 mod upgrade;
+mod variation;
 
 pub use enclose::{empty_list, to_enclose};
 pub use pinned::{PinnedChart, PinnedRelease};
@@ -26,3 +27,4 @@ pub use renderer::{Renderer, cache_key};
 pub use rendering::Rendering;
 pub use stand_ins::can_vary;
 pub use targets::read_targets;
+pub use variation::Variation;

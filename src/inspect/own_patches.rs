@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tierup_lang::{Diagnostic, Release, Result, Spanned};
+use tierup_lang::{Diagnostic, Result};
 
 use super::pinned::PinnedRelease;
 use super::rendered::RenderedRelease;
@@ -29,11 +29,7 @@ pub(super) fn add(
             continue;
         }
         let explain = if kept.is_empty() { explain_enclosure } else { explain_keep };
-        let mut release = Release::clone(&plain.release);
-        let span = release.span.clone();
-        release.patches.extend(
-            kept.into_iter().chain(enclosed).map(|value| Spanned { value, span: span.clone() }),
-        );
+        let release = plain.release.with_patches(kept.into_iter().chain(enclosed));
         let digest = PinnedRelease::digest_patches(&release);
         let request =
             renderer.request(Arc::new(release), digest, plain.chart, plain.invocation.clone())?;

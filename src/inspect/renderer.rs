@@ -18,6 +18,7 @@ use crate::helm::{Attempt, Cut, Detail, Helm, Invocation, ScratchCopies, cut_sch
 use crate::kube::{Document, Origin};
 use crate::patch;
 use crate::progress::Progress;
+use crate::reads::ValueReads;
 
 /// Clones share everything.
 #[derive(Clone)]
@@ -29,6 +30,7 @@ struct Shared {
     helm: OnceLock<Result<Helm>>,
     copies: ScratchCopies,
     profiles: Memo<Digest, Result<Arc<Profile>>>,
+    reads: Memo<Digest, Result<Arc<ValueReads>>>,
     records: Memo<Digest, Result<RenderRecord>>,
 }
 
@@ -70,6 +72,7 @@ impl Renderer {
             helm: OnceLock::new(),
             copies: ScratchCopies::default(),
             profiles: Memo::default(),
+            reads: Memo::default(),
             records: Memo::default(),
         }))
     }
@@ -143,6 +146,12 @@ impl Renderer {
                 Ok(Arc::new(Profile::of(&files, &self.0.copies.cut(&files, chart.digest).files)))
             })
         })
+    }
+
+    pub(super) fn value_reads(&self, chart: &ResolvedChart) -> Result<Arc<ValueReads>> {
+        let key = cache_key("value reads").with(chart.digest).finish();
+        let read = || Ok(Arc::new(ValueReads::of(&*chart.load()?)));
+        self.0.reads.get_or(chart.digest, || self.cache().remember(&key, read))
     }
 
     pub(super) fn request<'a>(

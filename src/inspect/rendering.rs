@@ -3,13 +3,16 @@
 use std::sync::{Arc, OnceLock};
 
 use tierup_cache::Digest;
-use tierup_lang::{Result, Value, is_unresolved};
+use tierup_lang::{Patch, Release, Result, Value, is_unresolved};
 use tierup_registry::ResolvedChart;
 
 use super::call_graph::CallGraph;
+use super::pinned::PinnedRelease;
 use super::renderer::{RenderRecord, RenderRequest, Renderer};
+use super::variation::{self, Variation};
 use crate::helm::{Cut, Detail, Invocation};
 use crate::kube::Document;
+use crate::reads::ValueReads;
 
 pub struct Rendering {
     /// Covers all that the render depends on.
@@ -17,6 +20,8 @@ pub struct Rendering {
     /// As its author made it.
     pub source: Arc<ResolvedChart>,
     renderer: Renderer,
+    /// With the patches that tierup has added.
+    release: Arc<Release>,
     patched: Arc<ResolvedChart>,
     invocation: Invocation,
     documents: OnceLock<Result<Arc<[Document]>>>,
@@ -33,6 +38,7 @@ impl Rendering {
             key: request.key,
             source: request.chart.clone(),
             renderer: renderer.clone(),
+            release: request.release.clone(),
             patched,
             invocation: request.invocation.clone(),
             documents: record.documents.clone().map_or_else(OnceLock::new, |it| Ok(it).into()),
@@ -62,6 +68,23 @@ impl Rendering {
     pub fn with_values(&self, edit: impl Fn(&Value) -> Value) -> Result<Option<Vec<Document>>> {
         let invocation = self.invocation.with_values(edit);
         Ok(self.renderer.attempt(&*self.patched.load()?, self.patched.digest, &invocation)?.ok())
+    }
+
+    /// Its chart with further patches.
+    pub fn with_patches(&self, patches: Vec<Patch>) -> Result<Arc<ResolvedChart>> {
+        let release = Arc::new(self.release.with_patches(patches));
+        let digest = PinnedRelease::digest_patches(&release);
+        let request =
+            self.renderer.request(release, digest, &self.source, self.invocation.clone())?;
+        Ok(self.renderer.chart_of(&request, &self.renderer.learn(&request)?))
+    }
+
+    pub fn value_reads(&self) -> Result<Arc<ValueReads>> {
+        self.renderer.value_reads(&self.source)
+    }
+
+    pub fn variations(&self) -> Result<Vec<Variation>> {
+        variation::find(&self.renderer, &*self.patched.load()?, &self.invocation)
     }
 
     /// Whether a value is known only when helmfile deploys.

@@ -4,7 +4,7 @@ use tierup_registry::Chart;
 
 use crate::helm::Invocation;
 use crate::template::{
-    STEADY, STEADY_HELPERS, StandIn, calls_unstable_function, is_inert, rewrite_calls,
+    OTHER_STEADY, STEADY, STEADY_HELPERS, StandIn, calls_unstable_function, is_inert, rewrite_calls,
 };
 
 /// Whether two renders of this chart with these values could differ at all.
@@ -16,6 +16,17 @@ pub fn can_vary(chart: &Chart, invocation: &Invocation) -> bool {
 /// A copy that renders the same every time, so that any difference between two renders is real.
 pub(super) fn steady_copy(chart: &Chart, invocation: &Invocation) -> (Chart, Invocation) {
     with_stand_ins(chart, invocation, &STEADY, STEADY_HELPERS)
+}
+
+/// The same with other random results, so that a field which holds one differs between the two.
+pub(super) fn other_steady_copy(chart: &Chart, invocation: &Invocation) -> (Chart, Invocation) {
+    let stand_ins = Vec::from_iter(OTHER_STEADY.into_iter().chain(STEADY));
+    with_stand_ins(
+        chart,
+        invocation,
+        &stand_ins,
+        &STEADY_HELPERS.replace("toJson . |", "toJson (list .) |"),
+    )
 }
 
 /// Rewrites the chart and its values alike. `helpers` defines the templates that stand-ins include.

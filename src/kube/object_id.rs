@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tierup_lang::{Api, Value};
 
 use super::{CRD, lookup};
 
 /// What names an object, in owned or borrowed text. Once [`Scopes::resolve`] has filled in its
 /// namespace, it is the same for every spelling of one object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ObjectId<S = String> {
     pub kind: S,
     pub group: S,

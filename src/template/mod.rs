@@ -19,6 +19,6 @@ pub use features::{Features, calls_lookup, names_release_state, reads_files};
 pub use files::{document_ranges, is_inert, is_parsed, is_partial, is_template, starting_with};
 pub use hidden_data::hides_data_behind_lookup;
 pub use pipeline::Expression;
-pub use randomness::{STEADY, STEADY_HELPERS, calls_unstable_function, is_random};
+pub use randomness::{OTHER_STEADY, STEADY, STEADY_HELPERS, calls_unstable_function, is_random};
 pub use stand_ins::{StandIn, rewrite_calls};
 pub use syntax::{Branch, Head, Statement, Template};

@@ -27,6 +27,17 @@ pub const STEADY: [StandIn; 11] = [
     ),
 ];
 
+/// Those that give another result than in [`STEADY`], and go before it.
+pub const OTHER_STEADY: [StandIn; 7] = [
+    stand_in("now", "(toDate `2006-01-02 15:04:05` `2021-04-05 06:07:08`)", ""),
+    stand_in("uuidv4", "(print `b1111111-1111-4111-9111-111111111111`)", ""),
+    stand_in("randAlpha randAlphaNum randAscii", "list `b`", " | include `tierup.repeat`"),
+    stand_in("randNumeric", "list `2`", " | include `tierup.repeat`"),
+    stand_in("randBytes", "list `b`", " | include `tierup.repeat` | b64enc"),
+    stand_in("randInt", "min", " | add1 | int"),
+    stand_in("shuffle", "print `b`", ""),
+];
+
 const fn stand_in(names: &'static str, function: &'static str, then: &'static str) -> StandIn {
     StandIn { names, function, then }
 }

@@ -1,17 +1,25 @@
 //! The examples do what their comments say.
 
+mod three_clusters;
+
 use snapbox::str;
 
+use crate::gitops::ends_the_same_under_each_controller;
 use crate::install::installs_at_once;
 use crate::support::{Cluster, Helm, Run, Workspace, repository};
 
-fn example(name: &str) -> Workspace {
+pub fn copy(name: &str) -> Workspace {
     let workspace = Workspace::new();
     let examples = repository().join("examples");
     Run::of(workspace.program("cp").arg("-R").arg(examples.join(name).join(".")).arg(".")).ok();
     Run::of(workspace.program("cp").arg("-R").arg(examples.join("gpu-platform")).arg("..")).ok();
     Run::of(workspace.program("rm").args(["-rf", "bundle"])).ok();
     workspace.run("fmt --check").ok();
+    workspace
+}
+
+fn example(name: &str) -> Workspace {
+    let workspace = copy(name);
     workspace.build().never_says("warning");
     workspace
 }
@@ -58,7 +66,9 @@ level-3  [HASH]
 "#]],
         "",
     );
-    installs_at_once(&workspace, &Cluster::with_nodes(Helm::V4, ""));
+    let cluster = Cluster::with_nodes(Helm::V4, "");
+    installs_at_once(&workspace, &cluster);
+    ends_the_same_under_each_controller(&workspace, "recipe.tier", cluster, "");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod diff_sides;
 mod examples;
 mod faults;
 mod fleet;
+mod gitops;
 mod hazards;
 mod import;
 mod import_aicr;

@@ -1,11 +1,13 @@
 //! The small platforms in `tests/scenarios`, which declare no order. Each must install at the first
 //! `helmfile apply` and the first `tierup apply` on a cluster with nodes, with Helm's waits, hooks and webhooks on.
+//! Under Flux and under Argo CD it must end with the same objects.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use crate::gitops::ends_the_same_under_each_controller;
 use crate::support::{Cluster, Helm, Run, Workspace, repository};
 
 fn scenarios() -> PathBuf {
@@ -30,7 +32,17 @@ fn installs(folder: &str) {
         let recipe = workspace.read(&path);
         let node_args = recipe.lines().find_map(|line| line.strip_prefix("# node.py: "));
         let cluster = || Cluster::with_nodes(helm, node_args.unwrap_or_default());
-        cluster().install(&workspace);
+        let by_helmfile = cluster();
+        by_helmfile.install(&workspace);
+        match helm {
+            Helm::V3 => drop(by_helmfile),
+            Helm::V4 => ends_the_same_under_each_controller(
+                &workspace,
+                &path,
+                by_helmfile,
+                node_args.unwrap_or_default(),
+            ),
+        }
         Run::of(&mut cluster().tierup(&workspace, "apply bundle")).ok();
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 pub(crate) fn bundle(map: &Datum, recipe: &Recipe, errors: &mut ErrorLog) -> BundleSettings {
     use ChartMode::{Linked, Unread, Vendored};
     let mut fields = FieldReader { map, errors };
-    BundleSettings {
+    let settings = BundleSettings {
         name: fields.read("name", bundle_name),
         kubernetes: fields.read("kubernetes", parsed).unwrap_or(KubeVersion::DEFAULT),
         cluster_apis: fields.set("cluster_apis"),
@@ -24,11 +24,23 @@ pub(crate) fn bundle(map: &Datum, recipe: &Recipe, errors: &mut ErrorLog) -> Bun
         charts: fields
             .choice("charts", &[("vendored", Vendored), ("linked", Linked), ("unread", Unread)]),
         mirrors: fields.read("mirrors", super::mirrors::mirrors).unwrap_or_default(),
+        output: super::output::output(&mut fields),
         layout: fields
             .choice("layout", &[("levels", Layout::Levels), ("crd-split", Layout::CrdSplit)]),
         serial: fields.read("serial", flag).unwrap_or(false),
         kube_context: fields.read("kube_context", text),
+    };
+    if settings.output.path().is_some() && settings.charts != Vendored {
+        let refusal = |it: Datum| {
+            let error = it.error(format!(
+                "the output `{}` takes its charts from the bundle",
+                settings.output.tool()
+            ));
+            error.help("remove this line, or use `charts = \"vendored\"`")
+        };
+        errors.extend(present(map, "charts").map(refusal));
     }
+    settings
 }
 
 fn bundle_name(datum: &Datum, what: &str) -> Result<String> {

@@ -7,6 +7,7 @@ mod mirrors;
 pub(crate) mod names;
 mod namespace;
 mod objects;
+mod output;
 mod patch;
 mod release;
 
@@ -45,24 +46,29 @@ pub(crate) const RELEASE_FIELDS: &[&str] = &[
     "self_ref_crds",
     "timeout",
     "values",
+    "values_from",
     "version",
     "wait",
 ];
 pub(crate) const BUNDLE_FIELDS: &[&str] = &[
+    "argocd",
     "charts",
     "cluster_apis",
     "cluster_crds",
     "cluster_objects",
     "data_kinds",
+    "flux",
     "kube_context",
     "kubernetes",
     "layout",
     "mirrors",
     "name",
+    "output",
     "serial",
 ];
 pub(crate) const NAMESPACE_FIELDS: &[&str] = &["annotations", "labels"];
-pub(crate) const MAP_FIELDS: &[&str] = &["annotations", "helmfile", "labels", "mirrors", "values"];
+pub(crate) const MAP_FIELDS: &[&str] =
+    &["annotations", "argocd", "flux", "helmfile", "labels", "mirrors", "values"];
 const ADDITIVE_FIELDS: &[&str] = &[
     "after",
     "before",
@@ -120,6 +126,13 @@ impl FieldReader<'_> {
 
 fn present(map: &Datum, key: &str) -> Option<Datum> {
     map.get(key).filter(|datum| !datum.value.is_null())
+}
+
+fn known_keys(map: &Datum, known: &[&str], owner: &str) -> Result<()> {
+    let unknown = map.entries().filter(|(key, _)| !known.contains(&&**key)).map(|(key, datum)| {
+        datum.error(format!("{owner} has no key `{key}`")).suggest(&key, known.iter().copied())
+    });
+    Error::unless_empty(unknown.collect())
 }
 
 fn flag(datum: &Datum, what: &str) -> Result<bool> {

@@ -61,7 +61,7 @@ pub(crate) fn check_namespace(name: &Spanned<Name>) -> Result<()> {
     Err(Diagnostic { help: vec![help], ..error }.into())
 }
 
-fn is_label(text: &str) -> bool {
+pub(super) fn is_label(text: &str) -> bool {
     !text.is_empty()
         && text.trim_matches('-') == text
         && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')

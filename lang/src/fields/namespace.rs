@@ -35,6 +35,7 @@ impl Block<'_> {
             chart: Spanned { value: ChartSource::Manifests(Vec::new()), span: span.clone() },
             objects: vec![Spanned { value: object, span: span.clone() }],
             values: Map::new().into(),
+            values_from: Vec::new(),
             needs: Vec::new(),
             after: Vec::new(),
             before: Vec::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{choose, present, text};
+use super::{choose, known_keys, present, text};
 use crate::eval::Datum;
 use crate::files::{self, Files};
 use crate::{Api, Error, Patch, PatchAction, Result, Selector, SourceSet, Spanned, Value};
@@ -51,13 +51,6 @@ pub(crate) fn patch_size(patch: &Patch) -> usize {
         PatchAction::Merge(fields) => size(fields),
         PatchAction::Json(operations) => operations.iter().map(size).sum(),
     }
-}
-
-fn known_keys(map: &Datum, known: &[&str], owner: &str) -> Result<()> {
-    let unknown = map.entries().filter(|(key, _)| !known.contains(&&**key)).map(|(key, datum)| {
-        datum.error(format!("{owner} has no key `{key}`")).suggest(&key, known.iter().copied())
-    });
-    Error::unless_empty(unknown.collect())
 }
 
 fn inline(patch: &Datum) -> Result<Patch> {

@@ -51,6 +51,7 @@ impl Block<'_> {
             objects: fields.each("objects", objects::object),
             chart: fields.errors.keep(self.chart()).unwrap_or_else(no_chart),
             values: values.unwrap_or_else(|| Map::new().into()),
+            values_from: fields.each("values_from", super::output::values_secret),
             needs: sorted(fields.each("needs", located_text)),
             after: sorted(fields.each("after", located_text)),
             before: sorted(fields.each("before", located_text)),

@@ -10,6 +10,7 @@ use super::layout::ENTRY_POINT;
 use super::run_order::are_siblings;
 use crate::bundle::{Entry, PlanFile, references_path, values_path};
 use crate::deployment::DeployedRelease;
+use crate::emit::shared;
 use crate::plan::Cause;
 use crate::text::slug;
 
@@ -41,8 +42,7 @@ struct Writer<'a, F> {
     plan: &'a PlanFile,
     entries: BTreeMap<&'a str, (usize, &'a Entry)>,
     releases: &'a BTreeMap<String, DeployedRelease>,
-    /// The releases that another follows for what they bring.
-    providers: BTreeSet<&'a str>,
+    awaiting_jobs: BTreeSet<&'a str>,
     has_file: F,
 }
 
@@ -52,11 +52,8 @@ pub fn write_all(
     releases: &BTreeMap<String, DeployedRelease>,
     has_file: impl Fn(&str) -> bool,
 ) -> Vec<(String, String)> {
-    let needs = plan.entries().flat_map(|entry| &entry.needs);
-    let for_supply = needs
-        .filter(|need| need.causes.iter().any(|it| !matches!(it, Cause::Webhook | Cause::Hook)));
     let writer = Writer {
-        providers: for_supply.map(|need| need.release.as_str()).collect(),
+        awaiting_jobs: shared::awaiting_jobs(plan, releases),
         plan,
         entries: plan.index(),
         releases,
@@ -155,8 +152,7 @@ impl<F: Fn(&str) -> bool> Writer<'_, F> {
             fields
                 .set("inherit", Value::list([Value::map([("template", FORCE_CONFLICTS.into())])]));
         }
-        let is_followed = self.providers.contains(&*entry.name);
-        fields.flag("waitForJobs", is_followed && self.releases[&entry.name].can_await_jobs);
+        fields.flag("waitForJobs", self.awaiting_jobs.contains(&*entry.name));
         fields.flag("takeOwnership", inputs.takes_ownership());
         fields.flag("disableValidation", inputs.self_ref_crds);
         fields.flag(

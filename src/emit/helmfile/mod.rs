@@ -14,24 +14,29 @@ use std::collections::BTreeMap;
 
 use tierup_lang::{Error, Result};
 
+use super::installer::{Engine, Installer};
+use super::shared;
 use crate::bundle::{Bundle, Content, Entry, PlanFile, README};
 use crate::deployment::{DeployedRelease, Deployment};
 use crate::derive::Deriver;
-use crate::kube::Origin;
 pub use excerpt::Excerpts;
 pub use layout::ENTRY_POINT;
 pub use run_order::{Rank, RunOrder};
 
-pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
+pub(super) const INSTALLER: Installer =
+    Installer { name: "helmfile", engine: Engine::Helm, controller: None };
+
+pub(super) fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
+    let declared = deployment.levels.iter().flatten().flat_map(|it| &it.declared);
+    let remedy = "use a `ref+k8s://` reference in `values`, or `helmfile.secrets`";
+    Error::unless_empty(
+        declared.filter_map(|it| shared::refuse_values_from(it, &INSTALLER, remedy)).collect(),
+    )?;
     let layout = layout::assign(&mut deployment);
     let Deployment { target, is_partial, settings, levels, order, warnings } = deployment;
     let (mut files, mut releases) = (BTreeMap::new(), BTreeMap::new());
     let mut add = |mut release: DeployedRelease| {
-        let marker = needs_marker(&release);
-        if let Some(chart) = release.chart.as_mut().filter(|_| marker) {
-            *chart =
-                deriver.with_marker(chart, "Gives helmfile a reason to install this release.")?;
-        }
+        let marker = shared::mark(&mut release, deriver)?;
         let is_copied = marker || release.inputs.link.is_none();
         let archive = release.chart.as_ref().filter(|_| is_copied).map(Content::archive);
         let entry = Entry {
@@ -50,13 +55,15 @@ pub fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
     let helmfiles = entries::write_all(&plan, &releases, |path| files.contains_key(path));
     files.extend(helmfiles.into_iter().map(|(name, text)| (name, text.into())));
     files.insert(README.into(), readme::write(&plan).into());
-    Ok(Bundle { plan, releases, settings, warnings, files, redirect: Some(redirect) })
-}
-
-/// `helmfile apply` skips a release whose diff is empty, and a diff shows nothing of `crds/`.
-fn needs_marker(release: &DeployedRelease) -> bool {
-    let objects = &release.facts.objects;
-    !objects.is_empty() && objects.iter().all(|object| object.origin == Origin::CrdsFolder)
+    Ok(Bundle {
+        plan,
+        releases,
+        settings,
+        warnings,
+        files,
+        redirect: Some(redirect),
+        folder_check: None,
+    })
 }
 
 fn redirect(view: &str) -> String {

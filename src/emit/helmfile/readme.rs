@@ -7,7 +7,8 @@ use tierup_lang::RemoteChart;
 use super::entries::repository_name;
 use super::tool_versions::{needs_helm_4, oldest_helmfile};
 use crate::bundle::{Entry, PlanFile};
-use crate::text::{count, markdown};
+use crate::emit::readme;
+use crate::text::markdown;
 
 const HOW: &str = "
     helmfile diff     # what would change; works on an empty cluster too
@@ -24,14 +25,7 @@ them against `plan.json`.
 ";
 
 pub fn write(plan: &PlanFile) -> String {
-    let mut text = format!(
-        "# Bundle: {}\n\n{} in {}, for Kubernetes {}. Written by tierup.\n{HOW}You need {},{ADVICE}",
-        markdown(plan.target_name()),
-        count(plan.entries().count(), "release"),
-        count(plan.levels.len(), "level"),
-        plan.kubernetes,
-        tools(plan),
-    );
+    let mut text = format!("{}{HOW}You need {},{ADVICE}", readme::heading(plan), tools(plan));
     if let Some(context) = &plan.kube_context {
         text += &format!("\nIt applies to the kube context {} alone.\n", markdown(context));
     }
@@ -46,11 +40,7 @@ uses another's CRDs cannot rely on `needs:` alone. The files run one after anoth
         text += "Releases that install beside each other cannot become ready one at a time, so do not limit
 `--concurrency` to fewer than those.\n\n";
     }
-    text += "| Level | File | Release | Namespace | Comes after |\n|---|---|---|---|---|\n";
-    for (number, level) in plan.levels.iter().enumerate() {
-        text.extend(level.releases.iter().map(|entry| row(number, entry)));
-    }
-    text
+    text + &readme::order(plan)
 }
 
 /// The versions of helmfile and Helm that the releases' keys need.
@@ -58,15 +48,6 @@ fn tools(plan: &PlanFile) -> String {
     let keys = || plan.entries().map(|entry| &entry.inputs.helmfile.written);
     let helm = if keys().any(needs_helm_4) { "Helm 4" } else { "Helm 3.17 or later or Helm 4" };
     format!("helmfile {} or later, {helm}", oldest_helmfile(keys()))
-}
-
-fn row(level: usize, entry: &Entry) -> String {
-    let needs = entry.needs.iter().map(|it| markdown(&format!("{}: {}", it.release, it.reason)));
-    let beside =
-        entry.beside.iter().map(|it| markdown(&format!("beside {}: {}", it.release, it.reason)));
-    let needs = needs.chain(beside).collect::<Vec<_>>().join("<br>");
-    let (name, namespace) = (markdown(&entry.name), &entry.namespace);
-    format!("| {level} | `{}` | {name} | {namespace} | {needs} |\n", entry.file)
 }
 
 fn repositories(plan: &PlanFile) -> String {

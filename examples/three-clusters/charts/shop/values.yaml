@@ -1,0 +1,2 @@
+host: shop.example.com
+replicas: 1
