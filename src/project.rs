@@ -41,6 +41,14 @@ impl Project {
         Lock::read(&self.lock_path())
     }
 
+    /// Waits for any other command that moves pins. The turn lasts for as long as the file is open.
+    pub fn take_turn(&self) -> Result<fs_err::File> {
+        // Not the lock itself, which is replaced by a rename.
+        let recipe = fs_err::File::open(&self.path)?;
+        recipe.file().lock()?;
+        Ok(recipe)
+    }
+
     /// Refuses a lock with pins of a target that is gone: if that was renamed, it would fall back to older charts.
     pub fn lock_to_build(&self) -> Result<Lock> {
         let (lock, names) = (self.lock()?, self.recipe.target_names());

@@ -57,12 +57,38 @@ impl Lock {
         let is_for_all = all
             .iter()
             .all(|it| targets.contains(&**it) || self.get(Some(it), request) == Some(pin));
-        if is_for_all || !self.pins.contains_key(request) {
+        if is_for_all {
             self.pins.insert(request.clone(), pin.clone());
+        } else if !self.pins.contains_key(request) {
+            self.carry_over(request, all.iter().filter(|it| !targets.contains(it.as_str())));
         }
         for target in targets {
             self.own.entry(target.to_string()).or_default().insert(request.clone(), pin.clone());
         }
+        self.drop_repeats(request);
+    }
+
+    /// For a range that is new: these targets keep the version that they had under the old one, where
+    /// the lock shows just one that fits.
+    fn carry_over<'a>(&mut self, request: &LockKey, targets: impl Iterator<Item = &'a String>) {
+        for target in targets {
+            let requests = self
+                .pins
+                .keys()
+                .chain(self.own_pins(Some(target)).into_iter().flat_map(Pins::keys));
+            let had = requests
+                .filter(|it| it.is_same_chart(request))
+                .filter_map(|it| self.get(Some(target), it));
+            let had = BTreeSet::from_iter(had.filter(|pin| request.allows(pin)));
+            if let Some(pin) = had.first().filter(|_| had.len() == 1).map(|it| Pin::clone(it)) {
+                self.own.entry(target.clone()).or_default().entry(request.clone()).or_insert(pin);
+            }
+        }
+    }
+
+    /// For a request that no pin answers.
+    pub(crate) fn add(&mut self, request: &LockKey, pin: Pin) {
+        self.pins.insert(request.clone(), pin);
         self.drop_repeats(request);
     }
 

@@ -12,7 +12,7 @@ use crate::parallel::{self, DOWNLOADS};
 use crate::source::git::Snapshot;
 use crate::source::mirror::Mirror;
 use crate::source::published::Published;
-use crate::version::{self, NEWEST_STABLE};
+use crate::version::NEWEST_STABLE;
 use crate::{Lock, Resolver, TargetCharts};
 
 /// How one chart stands in one target. For a chart in git, a commit follows each version.
@@ -38,7 +38,13 @@ pub struct Outdated<'a> {
 
 impl Freshness {
     pub fn is_behind(&self) -> bool {
-        self.pinned.as_ref().is_some_and(|pinned| !version::is_same(pinned, &self.newest))
+        self.pinned.as_ref().is_some_and(|pinned| {
+            match Version::parse(pinned).zip(Version::parse(&self.newest)) {
+                // A mirror may lag behind.
+                Some((pinned, newest)) => pinned < newest,
+                None => *pinned != self.newest,
+            }
+        })
     }
 }
 

@@ -29,6 +29,8 @@ pub struct TargetCharts<'a> {
     pub mirrors: Mirrors,
     /// Each with the key of its release.
     pub sources: Vec<(&'a str, &'a Spanned<ChartSource>)>,
+    /// The same for its releases that the user has not named.
+    pub unnamed: Vec<(&'a str, &'a Spanned<ChartSource>)>,
 }
 
 /// A target's mirrors and its own pins. Targets that agree in these share their charts.
@@ -126,7 +128,7 @@ impl Resolver {
         for request in found.iter().flat_map(|it| it.requests.iter()) {
             let is_own = view.1.as_ref().is_some_and(|own| own.contains_key(request));
             if !is_own && !lock.pins.contains_key(request) {
-                lock.pins.extend(ledger.pinned(request).map(|pin| (request.clone(), pin)));
+                ledger.pinned(request).into_iter().for_each(|pin| lock.add(request, pin));
             }
         }
         Ok(found)

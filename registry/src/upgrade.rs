@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use tierup_cache::locked;
+use tierup_lang::version::Version;
 use tierup_lang::{ChartSource, Diagnostic, Error, Result, Spanned, merge_across_targets};
 
 use crate::finder::{ChartId, Finder};
 use crate::lock::{Ledger, LockKey, Pin, Pins};
-use crate::{Lock, Resolver, TargetCharts, version};
+use crate::source::mirror::Mirror;
+use crate::{Lock, Resolver, TargetCharts};
+
+const OWN_PIN: &str = "releases that ask for the same chart and `version` share a pin: give this one another `version`";
 
 /// One pin that has moved or is new.
 pub struct Move {
@@ -31,27 +35,51 @@ impl Resolver {
     /// Pins these charts and their dependencies afresh, for these targets alone. `all` are the
     /// recipe's targets.
     pub fn update(&self, targets: &[TargetCharts], all: &[String]) -> Result<Upgrade> {
-        let folder = locked(&self.lock).folder.clone();
+        let lock = self.lock();
+        let folder = &lock.folder;
         let (mut fresh, mut requests) = (Pins::new(), HashMap::new());
         let (mut wishes, mut warnings) = (Wishes::new(), Vec::new());
+        let mut mirrored = BTreeSet::new();
         // Without mirrors first: a mirror may get a version only once it is pinned.
         for mirrors in BTreeSet::from_iter(targets.iter().map(|it| &it.mirrors)) {
             let group = targets.iter().filter(|it| it.mirrors == *mirrors);
-            let id = |source| ChartId::of(source, &folder).ok();
+            let id = |source| ChartId::of(source, folder).ok();
             let sources = group.clone().flat_map(|it| &it.sources).map(|it| it.1);
             let open = Vec::from_iter(sources.filter(|it| !requests.contains_key(&id(it))));
             let finder =
-                Finder::new(&self.remote, &folder, mirrors, Ledger::new(fresh.clone(), true));
+                Finder::new(&self.remote, folder, mirrors, Ledger::new(fresh.clone(), true));
             let found = finder.find(&open)?.into_iter().map(|it| it.requests);
             requests.extend(open.into_iter().map(id).zip(found));
             let mut ledger = locked(&finder.ledger);
+            let is_mirrored = |it: &&LockKey| {
+                !fresh.contains_key(it) && Mirror::of(it, mirrors).is_ok_and(|it| it.is_some())
+            };
+            mirrored.extend(ledger.used.keys().filter(is_mirrored).cloned());
             fresh.append(&mut ledger.used);
             warnings.append(&mut ledger.warnings);
             for charts in group {
                 for request in charts.sources.iter().flat_map(|it| requests[&id(it.1)].iter()) {
-                    let wish = (request.clone(), fresh[request].clone());
-                    wishes.entry(wish).or_default().insert(charts.target);
+                    let mut pin = &fresh[request];
+                    let has =
+                        lock.get(charts.target, request).filter(|_| mirrored.contains(request));
+                    if let Some(has) = has.filter(|has| is_setback(has, pin)) {
+                        let (name, version) = (request.name(), has.version());
+                        let warning = Diagnostic::warning(format!(
+                            "{name} stays at {version}: its mirror has nothing newer, and lacks that archive"
+                        ));
+                        warnings.push(warning.help("copy the chart to the mirror"));
+                        pin = has;
+                    }
+                    wishes.entry((request.clone(), pin.clone())).or_default().insert(charts.target);
                 }
+            }
+        }
+        for charts in targets {
+            for (release, source) in moved_along(&lock, charts.target, &charts.unnamed, &wishes) {
+                let warning = Diagnostic::warning(format!(
+                    "`{release}` shares a pin that moves, and moves with it"
+                ));
+                warnings.push(warning.at(&source.span).help(OWN_PIN));
             }
         }
         warnings.sort_by(|a, b| a.message.cmp(&b.message));
@@ -70,11 +98,12 @@ impl Resolver {
         let theirs = HashMap::<_, _>::from_iter(from.sources.iter().copied());
         let (mut wishes, mut errors, mut absent) = (Wishes::new(), Vec::new(), BTreeMap::new());
         for charts in targets {
-            let mut chosen = BTreeMap::new();
+            let (mut chosen, mut staying) = (BTreeMap::new(), charts.unnamed.clone());
             for &(release, source) in &charts.sources {
                 let Some(their_source) = theirs.get(release) else {
                     if matches!(**source, ChartSource::Remote(_)) {
                         absent.insert(release, source);
+                        staying.push((release, source));
                     }
                     continue;
                 };
@@ -96,12 +125,14 @@ impl Resolver {
                     if *earlier != pin {
                         let cause =
                             format!("it shares a pin with `{other}`, and there the two differ");
-                        errors.push(refuse(
-                            Diagnostic::error(cause).help("give each its own `version`"),
-                        ));
+                        errors.push((charts.target, shared_pin(release, source, &cause)));
                     }
                     wishes.entry((request, pin)).or_default().insert(charts.target);
                 }
+            }
+            for (release, source) in moved_along(&lock, charts.target, &staying, &wishes) {
+                let cause = "it is not being promoted, and shares its pin with a release that is";
+                errors.push((charts.target, shared_pin(release, source, cause)));
             }
         }
         let errors = errors.iter().map(|(target, error)| (*target, std::slice::from_ref(error)));
@@ -141,16 +172,16 @@ impl Resolver {
             [Ok(ChartId::Remote(theirs)), Ok(ChartId::Remote(ours))]
                 if theirs.is_same_chart(&ours) =>
             {
-                let pin =
-                    pins.remove(&theirs).filter(|pin| allows(&ours, pin)).ok_or_else(|| {
-                        let (there, here) =
-                            (lock.get(from.target, &theirs).map(Pin::version), ours.wanted());
-                        Diagnostic::error(format!(
-                            "it has {} there, and asks for `{here}` here",
-                            there.unwrap_or_default()
-                        ))
+                let pin = pins.remove(&theirs).filter(|pin| ours.allows(pin)).ok_or_else(|| {
+                    let (there, here) = match lock.get(from.target, &theirs) {
+                        Some(pin) if pin.digest().is_some() => {
+                            (pin.version().to_string(), ours.wanted())
+                        }
+                        _ => (format!("`{}`", theirs.wanted()), ours.wanted()),
+                    };
+                    Diagnostic::error(format!("it has {there} there, and asks for `{here}` here"))
                         .help("change its `version` or `rev` first")
-                    })?;
+                })?;
                 pins.insert(ours, pin);
             }
             [theirs, ours] => {
@@ -177,8 +208,12 @@ impl Resolver {
             }
             _ => {
                 let (mirrors, sources) = (target.mirrors.clone(), vec![("", source)]);
-                let found =
-                    self.assemble(&[TargetCharts { target: target.target, mirrors, sources }])?;
+                let found = self.assemble(&[TargetCharts {
+                    target: target.target,
+                    mirrors,
+                    sources,
+                    unnamed: Vec::new(),
+                }])?;
                 Ok(found.iter().flatten().flat_map(|it| it.requests.iter().cloned()).collect())
             }
         }
@@ -211,15 +246,32 @@ impl Resolver {
     }
 }
 
-/// Whether a request may have the pin of another for the same chart.
-fn allows(request: &LockKey, pin: &Pin) -> bool {
-    match (request, pin) {
-        (LockKey::Git { rev, .. }, Pin::Git { commit, .. }) => commit.as_str().starts_with(rev),
-        (LockKey::Oci { reference, .. }, Pin::Oci { manifest, .. }) if reference.contains('@') => {
-            reference.ends_with(&manifest.to_string())
-        }
-        _ => version::satisfies(pin.version(), request.wanted()),
-    }
+/// Whether a pin from a mirror is older than the one that a target has, or is its version packed again.
+fn is_setback(old: &Pin, new: &Pin) -> bool {
+    old.digest() != new.digest() && Version::parse(new.version()) <= Version::parse(old.version())
+}
+
+/// Those of these releases whose pin is about to move in the target.
+fn moved_along<'a>(
+    lock: &Lock,
+    target: Option<&str>,
+    releases: &[(&'a str, &'a Spanned<ChartSource>)],
+    wishes: &Wishes,
+) -> Vec<(&'a str, &'a Spanned<ChartSource>)> {
+    let own = wishes
+        .iter()
+        .filter(|(_, targets)| !releases.is_empty() && targets.iter().any(|it| *it == target));
+    let moving =
+        own.filter(|((request, pin), _)| lock.get(target, request).is_some_and(|old| old != pin));
+    let moving = BTreeSet::from_iter(moving.map(|((request, _), _)| request));
+    let moves = |source| matches!(ChartId::of(source, &lock.folder), Ok(ChartId::Remote(it)) if moving.contains(&it));
+    releases.iter().copied().filter(|(_, source)| moves(source)).collect()
+}
+
+fn shared_pin(release: &str, source: &Spanned<ChartSource>, cause: &str) -> Diagnostic {
+    Diagnostic::error(format!("the promotion would not be exact for `{release}`: {cause}"))
+        .at(&source.span)
+        .help(OWN_PIN)
 }
 
 impl fmt::Display for Move {

@@ -12,7 +12,7 @@ use tierup_lang::{Diagnostic, Error, Result};
 
 use super::commit::{self, Edit, NewFile};
 use super::modes::{Readers, SourceReaders, USUAL_MODE};
-use super::verify::{FileOnDisk, bundles_under};
+use super::verify::{FileOnDisk, bundles_under, strays};
 use super::{Bundle, Content, LEFT_BEHIND_FILE, LeftBehind, PLAN_FILE, PlanFile};
 
 /// The output folder, which this process has to itself for as long as it holds this.
@@ -107,6 +107,12 @@ impl OutputFolder {
             }
         }
         update.remove_all_but(|path| bundle.files.contains_key(path))?;
+        for path in strays(&update.folder, &plan)? {
+            if update.recorded(&path).is_none() {
+                update.protect(&path, FileOnDisk::at(&update.folder.join(&path))?);
+                update.edit.removals.push(path);
+            }
+        }
         let text = plan.to_text();
         if !FileOnDisk::at(&update.folder.join(PLAN_FILE))?
             .is_some_and(|it| it.is(Digest::of(&text)))

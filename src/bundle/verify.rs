@@ -17,6 +17,8 @@ pub enum Mismatch {
     Missing(PathBuf),
     #[display("{} differs from what tierup wrote", _0.display())]
     Edited(PathBuf),
+    #[display("{} is in a chart, and tierup did not write it", _0.display())]
+    Stray(PathBuf),
     #[display("a build into {} was cut short; the next one finishes it", _0.display())]
     Interrupted(PathBuf),
 }
@@ -69,7 +71,27 @@ pub(super) fn bundles_under(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
-/// Files that tierup did not write are no concern of its.
+/// The files in the folders of unpacked charts that the plan does not list. Helm would render them.
+pub(super) fn strays(folder: &Path, plan: &PlanFile) -> Result<Vec<String>> {
+    let mut pending =
+        Vec::from_iter(plan.entries().flat_map(|it| &it.folder).map(|it| it.path.clone()));
+    let mut found = Vec::new();
+    while let Some(inside) = pending.pop() {
+        for entry in fs_err::read_dir(folder.join(&inside)).into_iter().flatten() {
+            let entry = entry?;
+            let path = format!("{inside}{}", entry.file_name().to_string_lossy());
+            if entry.file_type()?.is_dir() {
+                pending.push(path + "/");
+            } else if !plan.files.contains_key(&path) {
+                found.push(path);
+            }
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// Other files that tierup did not write are no concern of its.
 pub fn verify(folder: &Path, plan: &PlanFile) -> Result<Vec<Mismatch>> {
     if super::commit::is_unfinished(folder) {
         return Ok(vec![Mismatch::Interrupted(folder.into())]);
@@ -81,5 +103,7 @@ pub fn verify(folder: &Path, plan: &PlanFile) -> Result<Vec<Mismatch>> {
             Some(found) => (!found.is(*digest)).then_some(Mismatch::Edited(path)),
         })
     };
-    plan.files.par_iter().map(check).filter_map(Result::transpose).collect()
+    let strays =
+        strays(folder, plan)?.into_par_iter().map(|path| Ok(Mismatch::Stray(folder.join(path))));
+    plan.files.par_iter().map(check).filter_map(Result::transpose).chain(strays).collect()
 }

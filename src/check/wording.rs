@@ -167,6 +167,9 @@ fn word(
         Finding::Field { object, .. } => {
             span.is_none().then(|| format!("it is in {}", object.source))
         }
+        Finding::Twice { object, first } if *first == object.source => {
+            Some(format!("both are in {first}"))
+        }
         Finding::Twice { object, first } => {
             Some(format!("it is in {first} and in {}", object.source))
         }

@@ -24,6 +24,7 @@ impl Lock {
     pub fn run(self, session: &Session) -> Result<()> {
         let project = self.recipe.open()?;
         let targets = project.recipe.evaluate(&self.recipe.selection.request())?;
+        let _turn = project.take_turn()?;
         let resolver = session.compiler().resolver(project.lock()?, false, self.offline);
         let before = resolver.lock().len();
         resolver.resolve_targets(&Vec::from_iter(targets.iter().map(charts_needed)))?;

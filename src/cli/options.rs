@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tierup_lang::{Diagnostic, Error, Request, Result, Target, merge_across_targets};
-use tierup_registry::Resolver;
+use tierup_registry::{Resolver, TargetCharts};
 
 use super::Session;
 use crate::apply::{Selected, Source, SourceOptions, Survey};
@@ -39,21 +39,24 @@ pub struct ReleaseSelection {
     releases: Vec<String>,
     /// The recipe, or its folder
     #[arg(short = 'f', long, default_value = crate::project::RECIPE_FILE)]
-    recipe: PathBuf,
+    pub recipe: PathBuf,
     #[command(flatten)]
     pub selection: Selection,
 }
 
 impl ReleaseSelection {
-    /// The selected targets, with only the selected releases.
-    pub fn open(&self) -> Result<(Project, Vec<Target>)> {
-        let project = Project::open(&self.recipe)?;
-        let mut targets = project.recipe.evaluate(&self.selection.request())?;
-        require_releases(&targets, &self.releases)?;
-        for target in targets.iter_mut().filter(|_| !self.releases.is_empty()) {
-            target.releases.retain(|key, _| self.releases.contains(key));
-        }
-        Ok((project, targets))
+    pub fn evaluate(&self, project: &Project) -> Result<Vec<Target>> {
+        let targets = project.recipe.evaluate(&self.selection.request())?;
+        require_releases(&targets, &self.releases).map(|()| targets)
+    }
+
+    /// Sets the releases that are not named apart.
+    pub fn narrow<'a>(&self, mut charts: TargetCharts<'a>) -> TargetCharts<'a> {
+        let is_named = |(key, _): &(&str, _)| {
+            self.releases.is_empty() || self.releases.iter().any(|it| it == key)
+        };
+        (charts.sources, charts.unnamed) = charts.sources.into_iter().partition(is_named);
+        charts
     }
 
     pub fn is_everything(&self) -> bool {

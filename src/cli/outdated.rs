@@ -8,6 +8,7 @@ use tierup_registry::Freshness;
 use super::options::ReleaseSelection;
 use super::{Outcome, Session};
 use crate::compile::charts_named;
+use crate::project::Project;
 use crate::text::{first_few, grouped, printable};
 
 /// Compare each pin with the newest version that its range allows, and the newest there is
@@ -30,9 +31,12 @@ type Charts<'a> = BTreeMap<(&'a str, Option<&'a str>), Vec<Freshness>>;
 
 impl Outdated {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let (project, targets) = self.chosen.open()?;
-        let resolver = session.compiler().resolver(project.lock()?, false, false);
-        let found = resolver.outdated(&Vec::from_iter(targets.iter().map(charts_named)))?;
+        let project = Project::open(&self.chosen.recipe)?;
+        let targets = self.chosen.evaluate(&project)?;
+        let resolver = session.compiler().resolver(project.lock_to_build()?, false, false);
+        let found = resolver.outdated(&Vec::from_iter(
+            targets.iter().map(|it| self.chosen.narrow(charts_named(it))),
+        ))?;
         if self.json {
             let mut all = json!({});
             for target in &targets {

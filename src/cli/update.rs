@@ -26,17 +26,21 @@ pub struct Update {
 
 impl Update {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (project, targets) = self.chosen.open()?;
-        let (charts, all) =
-            (Vec::from_iter(targets.iter().map(charts_needed)), project.recipe.target_names());
-        let resolver = session.compiler().resolver(project.lock()?, false, false);
+        let project = Project::open(&self.chosen.recipe)?;
+        let (targets, _turn) = (self.chosen.evaluate(&project)?, project.take_turn()?);
+        let is_everything = self.chosen.is_everything() && self.from.is_none();
+        let (charts, all) = (
+            Vec::from_iter(targets.iter().map(|it| self.chosen.narrow(charts_needed(it)))),
+            project.recipe.target_names(),
+        );
+        let stored = if is_everything { project.lock() } else { project.lock_to_build() }?;
+        let resolver = session.compiler().resolver(stored, false, false);
         let origin =
             self.from.as_ref().map(|name| self.origin(&project, name, &targets)).transpose()?;
         let Upgrade { moves, warnings } = match &origin {
             Some(origin) => resolver.promote(&charts_needed(origin), &charts, &all)?,
             None => resolver.update(&charts, &all)?,
         };
-        let is_everything = self.chosen.is_everything() && origin.is_none();
         let lock = if is_everything { resolver.pruned_lock() } else { resolver.lock() };
         if !self.dry_run {
             lock.write(&project.lock_path())?;

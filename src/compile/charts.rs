@@ -15,6 +15,7 @@ pub fn charts_named(target: &Target) -> TargetCharts<'_> {
     TargetCharts {
         target: target.declared.then_some(&target.name),
         mirrors: target.bundle.mirrors.clone(),
+        unnamed: Vec::new(),
         sources: sources.filter(|(_, it)| !matches!(it.value, ChartSource::Manifests(_))).collect(),
     }
 }

@@ -191,7 +191,10 @@ impl Compiler {
             with_crds.as_ref().map(|it| self.deriver.without_crds_folders(it)).transpose()?;
         let chart = match (&release.chart.value, skipped.as_ref().or(whole)) {
             (ChartSource::Manifests(files), _) => {
-                let (chart, facts) = self.deriver.manifests(release, files)?;
+                let (chart, facts) = self
+                    .deriver
+                    .manifests(release, files)
+                    .map_err(|error| PinnedRelease::blame(release, error))?;
                 PinnedChart::Known(chart, if is_read { facts } else { Arc::default() })
             }
             (_, Some(chart)) if is_read => PinnedChart::Render(chart.clone()),

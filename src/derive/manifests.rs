@@ -72,9 +72,10 @@ pub fn read_objects(release: &Release, files: &[Arc<SourceFile>]) -> Result<Vec<
         let documents = yaml::read_manifests(file)?;
         objects.extend(documents.into_iter().flat_map(open_list).map(|it| (source.clone(), it)));
     }
-    let written =
-        |it: &Spanned<Value>| (it.span.file.path.to_string_lossy().into(), it.value.clone());
-    objects.extend(release.objects.iter().map(written));
+    for Spanned { value, span } in &release.objects {
+        let source: Arc<str> = span.file.path.to_string_lossy().into();
+        objects.extend(open_list(value.clone()).into_iter().map(|it| (source.clone(), it)));
+    }
     Ok(objects)
 }
 

@@ -5,13 +5,13 @@ use super::finding::{Code, Hazard, Weight};
 use crate::emit::{self, Engine};
 
 pub fn find(change: &Change) -> Vec<Hazard> {
-    match change.new.filter(|new| new.output != change.old.output) {
-        Some(new) => vec![of_output(change, new.target_name())],
-        None => change.releases.iter().filter_map(|it| of_renamed_block(change, it)).collect(),
+    match change.new.is_some_and(|new| new.output != change.old.output) {
+        true => vec![of_output(change)],
+        false => change.releases.iter().filter_map(|it| of_renamed_block(change, it)).collect(),
     }
 }
 
-fn of_output(change: &Change, target: &str) -> Hazard {
+fn of_output(change: &Change) -> Hazard {
     let (old, new) = (emit::installer(change.old.output), change.installer);
     let mut steps = vec![match &old.controller {
         Some(controller) => {
@@ -28,11 +28,9 @@ fn of_output(change: &Change, target: &str) -> Hazard {
         }
         _ => None,
     }.map(String::from));
-    let message = format!(
-        "it passes from {} to {}, and the two must not both work on the cluster",
-        old.name, new.name
-    );
-    Hazard::new((Code::OutputChanged, Weight::Notice), "", target, message, steps.join("; "))
+    let (tools, message) =
+        (format!("{} to {}", old.name, new.name), "the two must not both work on the cluster");
+    Hazard::new((Code::OutputChanged, Weight::Notice), "", tools, message, steps.join("; "))
 }
 
 /// The controller's object for the old name stays, and deleting it as it is would uninstall the release.

@@ -49,6 +49,9 @@ impl PinnedRelease {
                 diagnostic.message =
                     format!("cannot render release `{}`: {}", release.key, diagnostic.message);
                 diagnostic = diagnostic.at(&release.span);
+            } else if release.origins.is_from_globs("patches") {
+                diagnostic = diagnostic
+                    .note(format!("in release `{}`, which the glob matches", release.key));
             }
             diagnostic
         })

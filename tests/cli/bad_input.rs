@@ -86,7 +86,7 @@ fn a_values_file_pasted_from_a_web_page() {
 #[test]
 fn values_for_plain_manifests() {
     let release = "release plain { manifests = [\"charts/app/Chart.yaml\"], values.a = 1 }";
-    refused(|it| _ = it.recipe(release), &["manifests take none", "recipe.tier:1"]);
+    refused(|it| _ = it.recipe(release), &["no chart to take them", "recipe.tier:1"]);
 }
 
 #[test]

@@ -60,6 +60,7 @@ targets:
       kube_context: null
       kubernetes: "1.34.0"
       layout: levels
+      output: helmfile
       serial: false
     releases:
       keda:
@@ -82,6 +83,7 @@ targets:
         timeout: 600
         values:
           a: 1
+        values_from: []
         version: "2.20.0"
         wait: true
 

@@ -110,19 +110,23 @@ fn the_first_build_over_format_1_changes_no_release() {
 /// Fails if a field of the hashed inputs is renamed, or is added without being left out by default.
 #[test]
 fn format_2_opens_whole_and_its_hashes_still_hold() {
-    let bundle = repository().join("tests/stored/format-2/platform");
-    Run::of(Workspace::new().command("verify").arg(&bundle)).ok();
-    let plan = PlanFile::read(&bundle).unwrap().unwrap();
-    let written = serde_json::from_slice(&std::fs::read(bundle.join("plan.json")).unwrap());
-    assert!(is_within(&written.unwrap(), &serde_json::json!(plan)));
-    assert!(plan.entries().all(|entry| entry.inputs.hash() == entry.hash));
+    for name in ["platform", "flux", "argocd"] {
+        let bundle = repository().join("tests/stored/format-2").join(name);
+        Run::of(Workspace::new().command("verify").arg(&bundle)).ok();
+        let plan = PlanFile::read(&bundle).unwrap().unwrap();
+        let written = serde_json::from_slice(&std::fs::read(bundle.join("plan.json")).unwrap());
+        assert!(is_within(&written.unwrap(), &serde_json::json!(plan)));
+        assert!(plan.entries().all(|entry| entry.inputs.hash() == entry.hash));
+    }
 }
 
 #[test]
 fn a_lock_loses_nothing_on_the_way_in() {
-    let workspace = Workspace::new();
-    Lock::read(&stored("tierup.lock")).unwrap().write(&workspace.path("copy")).unwrap();
-    let (written, copy) =
-        (std::fs::read_to_string(stored("tierup.lock")).unwrap(), workspace.read("copy"));
-    assert!(written.lines().all(|line| copy.contains(line)), "{copy}");
+    for format in ["format-1", "format-2"] {
+        let (workspace, lock) =
+            (Workspace::new(), repository().join("tests/stored").join(format).join("tierup.lock"));
+        Lock::read(&lock).unwrap().write(&workspace.path("copy")).unwrap();
+        let (written, copy) = (std::fs::read_to_string(lock).unwrap(), workspace.read("copy"));
+        assert!(written.lines().all(|line| copy.contains(line)), "{copy}");
+    }
 }

@@ -250,6 +250,44 @@ error: tierup.lock has pins for the target `dev`, which the recipe lacks
 
 "#]],
     );
+    workspace.run("outdated").exits(1);
     workspace.run("lock --prune").ok();
     workspace.build();
+}
+
+#[test]
+fn a_wider_range_is_tried_on_dev_alone() {
+    let repository = Repository::with(&[("web", "1.0.0")]);
+    let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
+    workspace.run("lock").ok();
+    repository.publish("web", "2.0.0", "");
+    workspace.edit("recipe.tier", "1.x", ">=1").run("update -t dev").ok();
+    assert_eq!(versions(&workspace), ["2.0.0", "1.0.0", "1.0.0"]);
+}
+
+#[test]
+fn updates_at_the_same_time_lose_no_pin() {
+    let repository = Repository::with(&[("web", "1.0.0")]);
+    let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
+    workspace.run("lock").ok();
+    repository.publish("web", "1.1.0", "");
+    let running =
+        ["dev", "prod"].map(|it| workspace.command(&format!("update -t {it}")).spawn().unwrap());
+    assert_eq!(running.map(|mut it| it.wait().unwrap().success()), [true; 2]);
+    assert_eq!(versions(&workspace), ["1.1.0", "1.1.0", "1.0.0"]);
+}
+
+#[test]
+fn a_release_that_shares_a_pin_does_not_move_unannounced() {
+    let repository = Repository::with(&[("web", "1.0.0")]);
+    let web = from(&repository, "web", "version = \"1.x\"");
+    let workspace =
+        fleet(&format!("{web}target prod {{ {} }}\n", web.replace("release web", "release other")));
+    workspace.run("lock").ok();
+    repository.publish("web", "1.1.0", "");
+    workspace.run("update -t dev").ok();
+    for command in ["update -t prod --from dev", "update web -t prod --from dev"] {
+        workspace.run(command).exits(1).reports(&["not be exact for `other`"]);
+    }
+    workspace.run("update web -t prod").ok().reports(&["`other` shares a pin that moves"]);
 }

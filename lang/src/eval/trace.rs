@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::claim::{self, Effect, Layer};
+use super::condition::Verb;
 use super::{Claim, Datum, Edit};
 use crate::syntax::ast::Name;
 use crate::{Span, Value};
@@ -88,6 +89,12 @@ impl Origins {
     /// The merged fields.
     pub fn value(&self) -> &Value {
         &self.datum.value
+    }
+
+    /// Whether the field is set, and only by `amend`s with a glob.
+    pub fn is_from_globs(&self, field: &str) -> bool {
+        let mut edits = self.edits().filter(|edit| &*edit.path[0] == field).peekable();
+        edits.peek().is_some() && edits.all(|edit| edit.rank.verb == Verb::AmendsByGlob)
     }
 
     pub(crate) fn edits(&self) -> impl Iterator<Item = &Edit> {

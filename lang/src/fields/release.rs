@@ -42,7 +42,7 @@ impl Block<'_> {
         });
         let (helmfile, helmfile_files) =
             fields.read("helmfile", helmfile::keys).unwrap_or_default();
-        Release {
+        let mut release = Release {
             key: self.key.into(),
             span: self.head.clone(),
             name: self.name(fields, "name"),
@@ -76,7 +76,17 @@ impl Block<'_> {
             helmfile_files,
             sources,
             origins: self.origins.clone(),
+        };
+        // A glob speaks to those that it can: values to a release with a chart, a need to all others.
+        if matches!(*release.chart, ChartSource::Manifests(_))
+            && self.origins.is_from_globs("values")
+        {
+            release.values = Map::new().into();
         }
+        if self.origins.is_from_globs("needs") {
+            release.needs.retain(|name| name.value != self.key);
+        }
+        release
     }
 
     pub(super) fn sources(&self, field: &str) -> SourceSet {

@@ -130,6 +130,11 @@ impl<'a> Parser<'a> {
 
     fn block(&self, role: Role, input: &'a str) -> Parsed<'a, StatementKind> {
         let (rest, name) = self.block_name(input)?;
+        if role == Role::Amend && rest.starts_with(['*', '?']) {
+            let error = Diagnostic::error("a glob must be quoted")
+                .at(&self.span(spaces(input), &rest[1..]));
+            return Err(fatal(error.help("write it as in `amend \"app-*\"`")));
+        }
         let (rest, from) = match after_keyword(rest, "from").filter(|_| role == Role::Release) {
             Some(rest) => self.block_name(rest).map(|(rest, from)| (rest, Some(from)))?,
             None => (rest, None),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::checksum::{Checksum, is_hex};
+use crate::version;
 
 /// A request for a chart, as the lock spells it. An absent `version` is `*`, and `rev` is `HEAD`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,6 +62,17 @@ impl LockKey {
         match self {
             Self::Git { rev, .. } => rev,
             Self::Oci { version, .. } | Self::Repository { version, .. } => version,
+        }
+    }
+
+    /// Whether it may have the pin of another request for the same chart.
+    pub fn allows(&self, pin: &Pin) -> bool {
+        match (self, pin) {
+            (Self::Git { rev, .. }, Pin::Git { commit, .. }) => commit.as_str().starts_with(rev),
+            (Self::Oci { reference, .. }, Pin::Oci { manifest, .. }) if reference.contains('@') => {
+                reference.ends_with(&manifest.to_string())
+            }
+            _ => version::satisfies(pin.version(), self.wanted()),
         }
     }
 

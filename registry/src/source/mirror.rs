@@ -72,7 +72,10 @@ impl<'a> Mirror<'a> {
         let key = Key::new("mirrored pin 1").with(print_entry(None, &self.request, pin)).finish();
         let place: String = remote.cache.remember(&key, || {
             // Only the lock's digest counts, whatever the mirror's index says.
-            let (found, _) = source.resolve(remote, &version, &None, |_, _| Ok(()))?;
+            let copy =
+                format!("see that the mirror has a copy of {} {version}", self.request.name());
+            let found = source.resolve(remote, &version, &None, |_, _| Ok(()));
+            let (found, _) = found.map_err(|error| error.map(|it| it.help(&copy)))?;
             match found {
                 Pin::Repository { url, digest: its, .. } if its == digest => Ok(url),
                 Pin::Oci { manifest, digest: its, .. } if its == digest => Ok(manifest.to_string()),

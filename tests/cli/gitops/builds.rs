@@ -157,9 +157,9 @@ spec:
 level-0  changed  output
 
 "#]], str![[r#"
-warning: output-changed: default
+warning: output-changed: Flux to Argo CD
  |
- = note: it passes from Flux to Argo CD, and the two must not both work on the cluster
+ = note: the two must not both work on the cluster
  = help: before Argo CD gets this bundle, suspend or delete the Kustomization that applies the bundle; run `kubectl --namespace flux-system delete kustomization tierup-level-0 --ignore-not-found`, then `kubectl --namespace flux-system patch helmrelease web --type merge -p '{"spec":{"suspend":true}}'`, then `kubectl --namespace flux-system delete helmrelease web`; once it is synced, delete Helm's records, which are Secrets of type `helm.sh/release.v1`, and never run `helm uninstall`
 wrote 7 files and removed 5 in gitops
 
@@ -504,4 +504,16 @@ rendered b
         .ok()
         .prints(&["let Argo CD prune the Application `b`"])
         .never_says("helm uninstall");
+}
+
+#[test]
+fn a_stray_file_in_an_unpacked_chart_is_found() {
+    let workspace = Workspace::new();
+    workspace.release("a", "", &[("templates/a.yaml", &config_map("a", "a: b"))]);
+    build_for::<ArgoCd>(&workspace, "recipe.tier", "").ok();
+    workspace.write("gitops/releases/a/chart/templates/b.yaml", config_map("b", "a: b"));
+    workspace.run("verify gitops").exits(2);
+    build_for::<ArgoCd>(&workspace, "recipe.tier", "").exits(1).reports(&["b.yaml is in the way"]);
+    build_for::<ArgoCd>(&workspace, "recipe.tier", "--force").ok();
+    workspace.run("verify gitops").ok();
 }

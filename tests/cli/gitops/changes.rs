@@ -267,3 +267,20 @@ fn argo_cd_prunes_no_crd_and_upgrades_the_one_copy_of_a_folder() {
     assert_eq!(platform.uids(), uids);
     assert!(!platform.workspace.path("gitops/releases/b/chart/crds").exists());
 }
+
+#[test]
+fn a_cluster_passes_from_flux_to_argo_cd_by_the_advised_commands() {
+    let mut platform = Platform::<Flux>::new().with_store();
+    platform.commit("");
+    let uids = platform.uids();
+    let Platform { workspace, cluster, .. } = platform;
+    let mut platform = Platform { workspace, cluster, controller: ArgoCd::default() };
+    let advice = platform.build("").ok().stderr;
+    let commands = Vec::from_iter(advice.split('`').filter(|it| it.starts_with("kubectl ")));
+    assert_eq!(commands.len(), 3, "{advice}");
+    for command in commands {
+        Run::of(platform.cluster.program("sh").args(["-c", command])).ok();
+    }
+    assert_eq!(platform.commit("").kubectl("get helmreleases -A -o name").ok().stdout, "");
+    assert_eq!(platform.uids(), uids);
+}

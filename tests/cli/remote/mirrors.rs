@@ -96,6 +96,9 @@ fn a_target_behind_a_mirror_waits_for_the_copy_and_holds_no_other_back() {
     workspace.run("update").ok().prints(&["1.1.0", "in dev, prod"]);
     workspace.run("build -t dev").ok();
     workspace.run("build -t prod").exits(1).reports(&["1.1.0", "the mirror of"]);
+    let lock = workspace.read("tierup.lock");
+    workspace.run("update -t prod").ok().reports(&["web stays at 1.1.0"]);
+    assert_eq!(workspace.read("tierup.lock"), lock);
     copy(&newer, &mirror);
     workspace.run("build -t prod").ok();
 }

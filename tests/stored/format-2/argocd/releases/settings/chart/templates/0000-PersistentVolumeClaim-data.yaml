@@ -1,0 +1,1 @@
+{{ .Files.Get "files/0000-PersistentVolumeClaim-data.yaml" }}
