@@ -51,6 +51,12 @@ bring_helmfile() {
   export HELMFILE_UPGRADE_NOTICE_DISABLED=1
 }
 
+bring_jq() {
+  has jq && return
+  bring jq jq
+  PATH=$tools/jq/bin:$PATH
+}
+
 # Python 3.11 or later, which the simulated nodes run on.
 bring_python() {
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && return

@@ -9,7 +9,7 @@ use tierup_base::paths;
 use tierup_lang::{Diagnostic, Map, Result, Value, yaml};
 
 use crate::bundle::{Entry, PlanFile};
-use crate::kube::{Document, ObjectId};
+use crate::kube::{Document, ObjectId, Scopes};
 use crate::text::slug;
 
 /// Names the files that tierup wrote, which are the only ones that it replaces or removes.
@@ -30,6 +30,7 @@ pub struct ObjectFile {
 pub fn object_files(
     plan: &PlanFile,
     entry: &Entry,
+    scopes: &Scopes,
     documents: &[Document],
     with_secrets: bool,
 ) -> Result<Vec<ObjectFile>> {
@@ -43,8 +44,12 @@ pub fn object_files(
             let names = [stem.clone()].into_iter().chain((2..).map(|it| format!("{stem}-{it}")));
             let name =
                 names.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
-            let object =
+            let mut object =
                 if id.is_secret() && !with_secrets { without_data(&object) } else { object };
+            // A file alone does not say which release it is of.
+            if let Some(home) = scopes.resolve(id.borrowed(), &entry.namespace).namespace {
+                object.merge(&Value::map([("metadata", Value::map([("namespace", home.into())]))]));
+            }
             files.push(ObjectFile {
                 path: format!("{}/{}/{name}.yaml", plan.target_name(), entry.name),
                 text: yaml::write(&object),

@@ -11,7 +11,7 @@ use crate::bundle::{Bundle, Entry};
 use crate::deployment::DeployedRelease;
 use crate::helm::Detail;
 use crate::inspect::{PinnedRelease, Renderer, can_vary};
-use crate::kube::Document;
+use crate::kube::{Document, Scopes};
 use crate::object_folder::{ObjectFile, ObjectFolder, object_files};
 use crate::project::require_among;
 use crate::text::count;
@@ -59,6 +59,8 @@ impl Render {
         let renders =
             SharedRenders { renderer: &session.compiler().renderer, uses, shared: Memo::default() };
         let mut folder = self.output.as_deref().map(ObjectFolder::open).transpose()?;
+        let scopes: HashMap<_, _> =
+            bundles.iter().map(|it| (it.plan.target_name(), scopes_of(it))).collect();
         for batch in wanted.chunks(BATCH) {
             let rendered = renders.renderer.in_parallel(
                 batch,
@@ -66,8 +68,11 @@ impl Render {
                 |(bundle, entry)| {
                     let documents = renders.blamed(&bundle.releases[&entry.name])?;
                     match self.output {
-                        Some(_) => object_files(&bundle.plan, entry, &documents, self.with_secrets)
-                            .map(Output::Files),
+                        Some(_) => {
+                            let (plan, scopes) = (&bundle.plan, &scopes[bundle.plan.target_name()]);
+                            object_files(plan, entry, scopes, &documents, self.with_secrets)
+                                .map(Output::Files)
+                        }
                         None => Ok(Output::Text(manifests(&documents, bundle, entry))),
                     }
                 },
@@ -94,6 +99,11 @@ impl Render {
         }
         Ok(())
     }
+}
+
+fn scopes_of(bundle: &Bundle) -> Scopes<'_> {
+    let crds = bundle.releases.values().flat_map(|release| release.facts.crds());
+    Scopes(crds.map(|(_, it)| ((&*it.group, &*it.kind), it.namespaced)).collect())
 }
 
 enum Output {

@@ -5,6 +5,8 @@ use crate::bundle::{Entry, PlanFile};
 pub struct Installer {
     pub name: &'static str,
     pub engine: Engine,
+    /// Its name in an object's `managedFields`.
+    pub field_manager: &'static str,
     /// `None` for a tool that the user runs.
     pub controller: Option<Controller>,
 }
@@ -22,6 +24,8 @@ pub enum Engine {
 pub struct Controller {
     /// It uninstalls a release before it installs a chart of another name.
     pub reinstalls_for_other_chart: bool,
+    /// When a release moves, it uninstalls the old one with the new namespace as the default.
+    pub uninstalls_in_new_namespace: bool,
     /// The command that shows how a bundle stands.
     pub status: fn(&PlanFile) -> String,
     /// How to remove a release that has left the plan. The flag says that all its objects may go.

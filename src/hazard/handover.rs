@@ -1,13 +1,16 @@
 //! A bundle or a release that passes from one controller's object to another, or to another tool.
 
-use super::change::{Change, Release};
+use super::change::{Change, Operation, Release};
 use super::finding::{Code, Hazard, Weight};
-use crate::emit::{self, Engine};
+use crate::emit::{self, Engine, Installer};
+use crate::text::shell_word;
 
 pub fn find(change: &Change) -> Vec<Hazard> {
     match change.new.is_some_and(|new| new.output != change.old.output) {
         true => vec![of_output(change)],
-        false => change.releases.iter().filter_map(|it| of_renamed_block(change, it)).collect(),
+        false => (change.releases.iter())
+            .filter_map(|it| of_renamed_block(change, it).or_else(|| of_moved_release(change, it)))
+            .collect(),
     }
 }
 
@@ -19,6 +22,7 @@ fn of_output(change: &Change) -> Hazard {
         }
         None => "change nothing else in this commit, and stop running `apply`".into(),
     }];
+    steps.push(passing_fields(change, old));
     steps.extend(match (old.engine, new.engine) {
         (Engine::Apply, Engine::Helm) => {
             Some("have Helm adopt the objects, with `amend \"*\" { helmfile.takeOwnership = true }` until every release is installed")
@@ -31,6 +35,21 @@ fn of_output(change: &Change) -> Hazard {
     let (tools, message) =
         (format!("{} to {}", old.name, new.name), "the two must not both work on the cluster");
     Hazard::new((Code::OutputChanged, Weight::Notice), "", tools, message, steps.join("; "))
+}
+
+/// While the old tool owns a field, the new one cannot remove it, and Helm 4 cannot change it.
+fn passing_fields(change: &Change, old: &Installer) -> String {
+    let new = change.installer;
+    let plan = change.new.unwrap_or(change.old);
+    let rename = format!(
+        r#"((.items[]? // .).metadata.managedFields[]? | select(.manager == "{}")) += {{manager: "{}", operation: "Apply"}}"#,
+        old.field_manager, new.field_manager
+    );
+    format!(
+        "before {} starts, give it the objects' fields: run `tierup render -o rendered`, then `kubectl get -R -f rendered/{} --ignore-not-found --show-managed-fields -o json | jq '{rename}' | kubectl replace -f -`",
+        new.name,
+        shell_word(plan.target_name()),
+    )
 }
 
 /// The controller's object for the old name stays, and deleting it as it is would uninstall the release.
@@ -52,5 +71,27 @@ fn of_renamed_block(change: &Change, release: &Release) -> Option<Hazard> {
             message,
             advice,
         )
+    })
+}
+
+/// The controller's uninstall looks in the new namespace for each object that names none. The guard
+/// still counts the old one as deleted, since the release loses it and its namesake is deleted.
+fn of_moved_release(change: &Change, release: &Release) -> Option<Hazard> {
+    let is_uninstalled = matches!(release.operation?, Operation::Uninstall | Operation::Reinstall);
+    let controller = change.installer.controller.as_ref();
+    controller.filter(|it| is_uninstalled && it.uninstalls_in_new_namespace)?;
+    let block = release.before.as_ref()?.block;
+    let (old, new) = (&release.id.namespace, change.new?.entries().find(|it| it.name == block)?);
+    let new = new.helm_release().namespace;
+    (*old != new).then(|| {
+        let message = format!(
+            "each of its objects that names no namespace stays in `{old}` with no release, and {} deletes any of the same kind and name in `{new}`",
+            change.installer.name
+        );
+        let advice = format!(
+            "before you commit, save `helm get manifest {}`; afterwards, delete from `{old}` what it lists and you no longer need",
+            release.helm_arguments()
+        );
+        Hazard::new((Code::ReleaseLeftBehind, Weight::Notice), block, &release.id, message, advice)
     })
 }

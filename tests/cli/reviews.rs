@@ -76,6 +76,7 @@ data:
 kind: Secret
 metadata:
   name: login
+  namespace: a
 stringData:
   b: ""
 

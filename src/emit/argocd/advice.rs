@@ -11,8 +11,10 @@ use crate::text::markdown;
 pub const INSTALLER: Installer = Installer {
     name: "Argo CD",
     engine: Engine::Apply,
+    field_manager: "argocd-controller",
     controller: Some(Controller {
         reinstalls_for_other_chart: false,
+        uninstalls_in_new_namespace: false,
         status: |plan| format!("{} get applications", kubectl(plan)),
         removal,
         release,

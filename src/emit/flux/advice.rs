@@ -12,8 +12,10 @@ use crate::text::markdown;
 pub const INSTALLER: Installer = Installer {
     name: "Flux",
     engine: Engine::Helm,
+    field_manager: "helm-controller",
     controller: Some(Controller {
         reinstalls_for_other_chart: true,
+        uninstalls_in_new_namespace: true,
         status: |plan| format!("flux get helmreleases {}", namespace(plan)),
         removal,
         release,

@@ -24,7 +24,7 @@ pub use layout::ENTRY_POINT;
 pub use run_order::{Rank, RunOrder};
 
 pub(super) const INSTALLER: Installer =
-    Installer { name: "helmfile", engine: Engine::Helm, controller: None };
+    Installer { name: "helmfile", engine: Engine::Helm, field_manager: "helm", controller: None };
 
 pub(super) fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bundle> {
     let declared = deployment.levels.iter().flatten().flat_map(|it| &it.declared);

@@ -160,7 +160,7 @@ level-0  changed  output
 warning: output-changed: Flux to Argo CD
  |
  = note: the two must not both work on the cluster
- = help: before Argo CD gets this bundle, suspend or delete the Kustomization that applies the bundle; run `kubectl --namespace flux-system delete kustomization tierup-level-0 --ignore-not-found`, then `kubectl --namespace flux-system patch helmrelease web --type merge -p '{"spec":{"suspend":true}}'`, then `kubectl --namespace flux-system delete helmrelease web`; once it is synced, delete Helm's records, which are Secrets of type `helm.sh/release.v1`, and never run `helm uninstall`
+ = help: before Argo CD gets this bundle, suspend or delete the Kustomization that applies the bundle; run `kubectl --namespace flux-system delete kustomization tierup-level-0 --ignore-not-found`, then `kubectl --namespace flux-system patch helmrelease web --type merge -p '{"spec":{"suspend":true}}'`, then `kubectl --namespace flux-system delete helmrelease web`; before Argo CD starts, give it the objects' fields: run `tierup render -o rendered`, then `kubectl get -R -f rendered/default --ignore-not-found --show-managed-fields -o json | jq '((.items[]? // .).metadata.managedFields[]? | select(.manager == "helm-controller")) += {manager: "argocd-controller", operation: "Apply"}' | kubectl replace -f -`; once it is synced, delete Helm's records, which are Secrets of type `helm.sh/release.v1`, and never run `helm uninstall`
 wrote 7 files and removed 5 in gitops
 
 "#]]);

@@ -38,6 +38,25 @@ impl<C: Controller> Platform<C> {
         self.commit("")
     }
 
+    /// Runs the commands that the warning `output-changed` gives.
+    #[track_caller]
+    fn follow(&self, advice: &str) {
+        self.workspace.run("render gitops.tier -o rendered").ok();
+        // The stand-in for Flux runs helm, which has its own name as field manager.
+        let advice = advice.replace("helm-controller", "helm");
+        for command in advice.split('`').filter(|it| it.starts_with("kubectl ")) {
+            let mut shell = self.cluster.program("bash");
+            Run::of(
+                shell.args(["-o", "pipefail", "-c", command]).current_dir(self.workspace.path("")),
+            )
+            .ok();
+        }
+    }
+
+    fn edit_store(&self, from: &str, to: &str) {
+        self.workspace.edit("charts/store/templates/a.yaml", from, to);
+    }
+
     /// A release with a CRD in its templates, and an object of that.
     fn with_store(self) -> Self {
         self.workspace
@@ -137,8 +156,10 @@ fn it_takes_over_from_helmfile_and_hands_back<C: Controller>(platform: Platform<
     platform.workspace.run("build -o gitops").ok();
     apply(&platform);
     let uids = platform.uids();
-    platform.build("").ok().reports(&["output-changed"]);
+    platform.follow(&platform.build("").ok().reports(&["output-changed"]).stderr);
     platform.commit("");
+    platform.edit_store("  a: b", "  c: d");
+    assert_eq!(platform.commit("").get("configmap a -n store")["data"], json!({ "c": "d" }));
     assert_eq!(platform.uids(), uids);
     for command in ["status gitops", "apply gitops.tier", "destroy gitops --yes"] {
         Run::of(&mut platform.cluster.tierup(&platform.workspace, command))
@@ -147,6 +168,8 @@ fn it_takes_over_from_helmfile_and_hands_back<C: Controller>(platform: Platform<
     }
 
     let advice = platform.workspace.run("build -o gitops").ok().stderr;
+    // The stand-in for Argo CD keeps no Applications on the cluster.
+    platform.follow(&advice.replace("`kubectl --namespace argocd", "`"));
     if advice.contains("takeOwnership") {
         platform.cluster.kubectl("delete secret --all-namespaces --selector owner=helm").ok();
         platform.workspace.edit(
@@ -157,6 +180,10 @@ fn it_takes_over_from_helmfile_and_hands_back<C: Controller>(platform: Platform<
         platform.workspace.run("build -o gitops").ok();
     }
     apply(&platform);
+    platform.edit_store("  c: d", "  c: e");
+    platform.workspace.run("build -o gitops").ok();
+    apply(&platform);
+    assert_eq!(platform.cluster.get("configmap a -n store")["data"], json!({ "c": "e" }));
     assert_eq!(platform.uids(), uids);
 }
 
@@ -225,6 +252,22 @@ fn flux_uninstalls_a_release_whose_namespace_or_chart_name_changes() {
 }
 
 #[test]
+fn flux_strands_the_objects_of_a_release_that_moves() {
+    let mut platform = Platform::<Flux>::new();
+    platform.workspace.release("a", "", &[("templates/a.yaml", &config_map("a", "a: b"))]);
+    platform.commit("");
+    platform.workspace.edit("recipe.tier", "release a {", "release a { namespace = \"b\"");
+    platform.workspace.run("diff gitops gitops.tier").prints(&[
+        "release-left-behind",
+        "stays in `a`",
+        "helm get manifest a --namespace a",
+    ]);
+    let cluster = platform.commit("");
+    assert_eq!(cluster.get("configmap a -n a")["data"], cluster.get("configmap a -n b")["data"]);
+    assert_eq!(cluster.kubectl("get secret -n a -o name").ok().stdout, "");
+}
+
+#[test]
 fn flux_takes_values_from_a_secret() {
     let mut platform = Platform::<Flux>::new();
     platform.workspace.release(
@@ -275,12 +318,7 @@ fn a_cluster_passes_from_flux_to_argo_cd_by_the_advised_commands() {
     let uids = platform.uids();
     let Platform { workspace, cluster, .. } = platform;
     let mut platform = Platform { workspace, cluster, controller: ArgoCd::default() };
-    let advice = platform.build("").ok().stderr;
-    let commands = Vec::from_iter(advice.split('`').filter(|it| it.starts_with("kubectl ")));
-    assert_eq!(commands.len(), 3, "{advice}");
-    for command in commands {
-        Run::of(platform.cluster.program("sh").args(["-c", command])).ok();
-    }
+    platform.follow(&platform.build("").ok().stderr);
     assert_eq!(platform.commit("").kubectl("get helmreleases -A -o name").ok().stdout, "");
     assert_eq!(platform.uids(), uids);
 }

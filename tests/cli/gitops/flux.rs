@@ -170,6 +170,9 @@ impl Flux {
         let last = self.history.lock().unwrap().insert(key.into(), snapshot.clone());
         match last {
             Some(last) if last == snapshot => return,
+            Some(last) if last.target[1] != snapshot.target[1] => {
+                uninstall_in(cluster, &last, &snapshot.target[1])
+            }
             Some(last) if last.target != snapshot.target => uninstall(cluster, &last),
             _ => {}
         }
@@ -220,4 +223,19 @@ fn apply<'a>(cluster: &Cluster, objects: impl Iterator<Item = &'a Value>) {
 
 fn uninstall(cluster: &Cluster, Snapshot { target: [name, namespace, _], .. }: &Snapshot) {
     Run::of(cluster.program("helm").args(["uninstall", name, "-n", namespace])).ok();
+}
+
+/// As helm-controller does when a release moves: an object that names no namespace is deleted in the new one.
+fn uninstall_in(cluster: &Cluster, Snapshot { target: [name, old, _], .. }: &Snapshot, new: &str) {
+    let manifest = Run::of(cluster.program("helm").args(["get", "manifest", name, "-n", old])).ok();
+    for object in documents(&manifest.stdout) {
+        let metadata = &object["metadata"];
+        if metadata["annotations"]["helm.sh/resource-policy"] != "keep" {
+            let namespace = metadata["namespace"].as_str().unwrap_or(new);
+            cluster
+                .send(&format!("delete --ignore-not-found -n {namespace}"), &object.to_string())
+                .ok();
+        }
+    }
+    cluster.kubectl(&format!("delete secret -n {old} --selector owner=helm,name={name}")).ok();
 }
