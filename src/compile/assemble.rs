@@ -87,7 +87,9 @@ impl Parts<'_> {
         let (name, owner) = (&self.planned.name, &self.pinned.release);
         let chart = deriver.crd_release(name, self.rendered, crds)?;
         let mut keys = owner.helmfile.written.clone();
-        keys.retain(|key, _| INHERITED_KEYS.contains(&&**key));
+        // Where the owner adopts its objects, this one must adopt its marker.
+        let adopts = |key: &str| key == "takeOwnership" && owner.helmfile.take_ownership;
+        keys.retain(|key, _| INHERITED_KEYS.contains(&&**key) || adopts(key));
         let helmfile = Passthrough { keys: keys.into(), files: BTreeMap::new() };
         let (kubernetes, values) = (self.settings.kubernetes, Map::new().into());
         let invocation = Invocation::new(name, &owner.namespace, kubernetes, &values, &helmfile)?;

@@ -42,7 +42,7 @@ fn passing_fields(change: &Change, old: &Installer) -> String {
     let new = change.installer;
     let plan = change.new.unwrap_or(change.old);
     let rename = format!(
-        r#"((.items[]? // .).metadata.managedFields[]? | select(.manager == "{}")) += {{manager: "{}", operation: "Apply"}}"#,
+        r#".items // [.] | unique_by(.metadata.uid)[] | (.metadata.managedFields[]? | select(.manager == "{}")) += {{manager: "{}", operation: "Apply"}}"#,
         old.field_manager, new.field_manager
     );
     format!(

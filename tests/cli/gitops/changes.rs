@@ -151,6 +151,8 @@ fn values_arrive_exactly<C: Controller>(mut platform: Platform<C>) {
 
 fn it_takes_over_from_helmfile_and_hands_back<C: Controller>(platform: Platform<C>) {
     let mut platform = platform.with_store();
+    let primed = crd("Gadget") + &custom("Gadget", "a");
+    platform.workspace.release("primed", "", &[("templates/a.yaml", &primed)]);
     let apply =
         |it: &Platform<C>| Run::of(&mut it.cluster.tierup(&it.workspace, "apply gitops")).ok();
     platform.workspace.run("build -o gitops").ok();
