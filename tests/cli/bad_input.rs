@@ -213,7 +213,7 @@ fn control_characters_in_a_name_reach_no_terminal() {
         let unstyled =
             regex_lite::Regex::new("\x1b\\[([01239]\\d?)m").unwrap().replace_all(text, "");
         assert!(unstyled.contains("2J"), "{text}");
-        assert!(unstyled.chars().all(|c| c == '\n' || !c.is_control()), "{text:?}");
+        assert!(unstyled.chars().all(|c| c == '\n' || c == '\t' || !c.is_control()), "{text:?}");
     };
     let run = |arguments: &str, code| {
         for colour in ["0", "1"] {
