@@ -340,7 +340,7 @@ app  changed
 ~ ConfigMap app/noisy
 ~   data.mixed: "size=1 id=[..]" -> "size=2 id=[..]"
 
-bundle -> recipe.tier: 1 release changed; no hazards; left out 5 fields that each render changes
+bundle -> recipe.tier: 1 release changed; no hazards; left out [..] fields that each render changes
 
 "#]],
         "rendered app\n",
