@@ -156,7 +156,7 @@ error: there is no release `wbe`
         .run("update web")
         .ok()
         .outputs(
-            "web: 1.0.0 -> 1.1.0 from http://[HOST]\n",
+            "web: 1.0.0 -> 1.1.0 from http://[HOST] in dev\n",
             str![[r#"
 fetched http://[HOST]/index.yaml
 fetched web 1.0.0 from http://[HOST]
@@ -184,8 +184,8 @@ wrote 3 files and removed 1 in bundle
         .edit("recipe.tier", "target dev", "# ")
         .run("lock")
         .ok()
-        .outputs("", "tierup.lock pins 3 charts: 0 new, 0 dropped\n");
-    workspace.run("lock --prune").ok().outputs("", "tierup.lock pins 2 charts: 0 new, 1 dropped\n");
+        .outputs("", "tierup.lock pins 4 charts: 0 new, 0 dropped\n");
+    workspace.run("lock --prune").ok().outputs("", "tierup.lock pins 2 charts: 0 new, 2 dropped\n");
 }
 
 #[test]

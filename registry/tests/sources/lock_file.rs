@@ -118,8 +118,8 @@ fn each_kind_of_damage_is_named_with_its_line() {
         ("[oci", "<<<<<<< HEAD\n[oci", "an unfinished merge", 8),
         (
             "format = 1",
-            "format = 2\nanything",
-            "has format 2, and this tierup reads up to format 1",
+            "format = 3\nanything",
+            "has format 3, and this tierup reads up to format 2",
             2,
         ),
         ("format = 1", "", "must start with `format = 1`", 4),
