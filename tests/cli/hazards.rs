@@ -258,7 +258,10 @@ fn failures(helm: Helm) {
     for (name, ..) in &cases {
         assert_eq!(table.contains(&format!("\n{name} ")), *name != "alike", "{name}: {table}");
     }
-    failed.reports(&["invalid ownership metadata"]);
+    // helmfile prints only the error that came first, and these two leave no history.
+    for name in ["adopter", "after"] {
+        sync(&cluster, &workspace, &[name]).exits(1).reports(&["invalid ownership metadata"]);
+    }
     for (name, cause) in [
         ("selector", "field is immutable"),
         ("claims", "updates to statefulset spec"),
