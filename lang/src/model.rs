@@ -133,6 +133,11 @@ impl Release {
         release
     }
 
+    /// The line that sets a field, or else the release's head.
+    pub fn line_of(&self, path: &[&str]) -> Span {
+        self.origins.of(&[path.to_vec()]).remove(0).unwrap_or_else(|| self.span.clone())
+    }
+
     pub fn key_of_namespace(name: &str) -> String {
         format!("namespace-{name}")
     }

@@ -103,7 +103,7 @@ impl Render {
 
 fn scopes_of(bundle: &Bundle) -> Scopes<'_> {
     let crds = bundle.releases.values().flat_map(|release| release.facts.crds());
-    Scopes(crds.map(|(_, it)| ((&*it.group, &*it.kind), it.namespaced)).collect())
+    Scopes(crds.map(|(_, it)| it.scope()).collect())
 }
 
 enum Output {

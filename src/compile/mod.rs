@@ -274,16 +274,15 @@ fn needless_skip((pinned, rendered): (&PinnedRelease, &RenderedRelease)) -> Opti
     {
         return None;
     }
-    let Release { key, span, origins, .. } = &*pinned.release;
+    let key = &pinned.release.key;
     let group = crd.name.split_once('.').map_or("", |(_, group)| group);
     let patch = format!(r#"{{ kind = "{CRD}", name = "*.{group}", merge."$patch" = "delete" }}"#);
     let warning = Diagnostic::warning(format!(
         "`{key}` has no `crds/` to skip: its CRDs are in {}",
         crd.source
     ));
-    let line = origins.of(&[vec!["crds"]]).remove(0);
     Some(
-        warning.at(line.as_ref().unwrap_or(span)).help(format!(
+        warning.at(&pinned.release.line_of(&["crds"])).help(format!(
             "switch them off through the chart's values, or with the patch `{patch}`"
         )),
     )

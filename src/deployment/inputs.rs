@@ -108,6 +108,11 @@ impl Inputs {
             || self.helmfile.take_ownership
     }
 
+    /// The recipe's `createNamespace` wins over the plan.
+    pub fn creates_namespace(&self) -> bool {
+        self.helmfile.create_namespace.unwrap_or(self.create_namespace)
+    }
+
     /// tierup's own releases write their objects whichever field manager wrote them before.
     pub fn forces_conflicts(&self) -> bool {
         self.crd_release.is_some() || self.is_namespace

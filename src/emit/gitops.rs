@@ -6,12 +6,11 @@ use tierup_cache::Digest;
 use tierup_lang::{Diagnostic, FindingCode, Release, Value, yaml};
 
 use super::installer::Installer;
-use super::shared::refusal;
+use super::shared::{HEADER, refusal};
 use crate::bundle::{Content, Entry, Level, PlanFile, values_path};
 use crate::deployment::{DeployedRelease, Deployment};
 use crate::text::first_few;
 
-pub const HEADER: &str = "# Written by tierup. Edit the recipe, not this file.\n";
 /// Controllers copy an object's name into labels.
 const LONGEST_NAME: usize = 63;
 

@@ -11,6 +11,8 @@ use crate::derive::Deriver;
 use crate::kube::Origin;
 use crate::plan::Cause;
 
+pub const HEADER: &str = "# Written by tierup. Edit the recipe, not this file.\n";
+
 /// Gives a ConfigMap to a chart that has only `crds/`, and says whether it did. `helmfile apply` would
 /// skip such a release. The others get it too, so that a change of output changes no object.
 pub fn mark(release: &mut DeployedRelease, deriver: &Deriver) -> Result<bool> {
@@ -38,8 +40,7 @@ pub fn awaiting_jobs<'a>(
 
 /// An error at the line that sets a field of the release.
 pub fn refusal(release: &Release, path: &[&str], message: String) -> Diagnostic {
-    let line = release.origins.of(&[path.to_vec()]).remove(0);
-    Diagnostic::error(message).at(line.as_ref().unwrap_or(&release.span))
+    Diagnostic::error(message).at(&release.line_of(path))
 }
 
 pub fn refuse_values_from(

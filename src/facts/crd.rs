@@ -19,6 +19,11 @@ pub struct Crd {
 }
 
 impl Crd {
+    /// Its entry in `Scopes`.
+    pub fn scope(&self) -> ((&str, &str), bool) {
+        ((&self.group, &self.kind), self.namespaced)
+    }
+
     pub(super) fn read(crd: &Value) -> Self {
         let spec = &crd["spec"];
         let versions = |flag: &'static str, wanted: bool| {

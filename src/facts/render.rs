@@ -146,8 +146,7 @@ impl Facts {
         if webhooks.is_empty() {
             return Vec::new();
         }
-        let scopes =
-            Scopes(self.crds().map(|(_, it)| ((&*it.group, &*it.kind), it.namespaced)).collect());
+        let scopes = Scopes(self.crds().map(|(_, it)| it.scope()).collect());
         let mut refusals = Vec::new();
         for object in objects {
             let crd = self.crds().map(|(_, crd)| crd).find(|crd| object.is(&crd.group, &crd.kind));

@@ -310,7 +310,7 @@ impl<'a> ReleaseVersion<'a> {
 
     pub fn creates_namespace(&self) -> bool {
         let inputs = self.entry.map(|entry| &entry.inputs).filter(|inputs| inputs.installed());
-        inputs.is_some_and(|it| it.helmfile.create_namespace.unwrap_or(it.create_namespace))
+        inputs.is_some_and(|it| it.creates_namespace())
     }
 
     /// The context that the release itself names.

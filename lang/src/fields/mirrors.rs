@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::text;
+use super::{is_address, text};
 use crate::eval::Datum;
 use crate::{Error, Mirrors, RemoteChart, Result};
 
@@ -12,8 +12,7 @@ pub(super) fn mirrors(map: &Datum, what: &str) -> Result<Mirrors> {
         let to = text(&datum, "a mirror")?;
         for prefix in [&*from, &to] {
             RemoteChart::refuse_login(prefix, &format!("the mirror at {}", datum.written()))?;
-            // A URL, or git's `host:path`.
-            if !prefix.split('/').next().is_some_and(|start| start.contains(':')) {
+            if !is_address(prefix) {
                 let error = datum.error(format!("`{prefix}` is not the start of an address"));
                 let help = "start it as a chart's `repo`, `chart` or `git` does, such as with `https://` or `oci://`";
                 return Err(error.help(help).into());

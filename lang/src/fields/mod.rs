@@ -128,6 +128,11 @@ fn present(map: &Datum, key: &str) -> Option<Datum> {
     map.get(key).filter(|datum| !datum.value.is_null())
 }
 
+/// Whether it starts as a URL does, or as git's `host:path`.
+fn is_address(text: &str) -> bool {
+    text.split('/').next().is_some_and(|start| start.contains(':'))
+}
+
 fn known_keys(map: &Datum, known: &[&str], owner: &str) -> Result<()> {
     let unknown = map.entries().filter(|(key, _)| !known.contains(&&**key)).map(|(key, datum)| {
         datum.error(format!("{owner} has no key `{key}`")).suggest(&key, known.iter().copied())

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use super::{FieldReader, choose, known_keys, names, present, text};
+use super::{FieldReader, choose, is_address, known_keys, names, present, text};
 use crate::eval::Datum;
 use crate::{
     ArgoCdSettings, Diagnostic, FluxSettings, Output, RemoteChart, Result, Tool, ValuesSecret,
@@ -123,7 +123,7 @@ fn repository(datum: &Datum, what: &str) -> Result<String> {
     let help = vec!["take it out, and give Argo CD the login with `argocd repo add`".to_string()];
     RemoteChart::refuse_login(&url, &format!("{what} at {}", datum.written()))
         .map_err(|error| error.map(|it| Diagnostic { help: help.clone(), ..it }))?;
-    match url.split('/').next().is_some_and(|start| start.contains(':')) {
+    match is_address(&url) {
         true => Ok(url),
         false => Err(datum.error(format!("{what} must be the URL of a git repository")).into()),
     }

@@ -103,10 +103,7 @@ impl Writer<'_> {
             // Many CRDs are too large for the annotation that a client-side apply writes.
             ("ServerSideApply=true", true),
             ("SkipDryRunOnMissingResource=true", true),
-            (
-                "CreateNamespace=true",
-                inputs.helmfile.create_namespace.unwrap_or(inputs.create_namespace),
-            ),
+            ("CreateNamespace=true", inputs.creates_namespace()),
             ("RespectIgnoreDifferences=true", !ignored.is_empty()),
         ];
         spec["syncPolicy"]["syncOptions"] =

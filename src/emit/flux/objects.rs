@@ -118,8 +118,7 @@ impl<'a> Writer<'a> {
         let siblings = entry.needs.iter().map(|need| &need.release).filter(is_sibling);
         let siblings = Vec::from_iter(siblings.map(|key| json!({ "name": object_name(key) })));
         let mut install = self.action(entry, "Create");
-        install["createNamespace"] =
-            inputs.helmfile.create_namespace.unwrap_or(inputs.create_namespace).into();
+        install["createNamespace"] = inputs.creates_namespace().into();
 
         let mut release =
             self.object("helm.toolkit.fluxcd.io/v2", "HelmRelease", &object_name(&entry.name));

@@ -10,11 +10,9 @@ use super::layout::ENTRY_POINT;
 use super::run_order::are_siblings;
 use crate::bundle::{Entry, PlanFile, references_path, values_path};
 use crate::deployment::DeployedRelease;
-use crate::emit::shared;
+use crate::emit::shared::{self, HEADER};
 use crate::plan::Cause;
 use crate::text::slug;
-
-const HEADER: &str = "# Written by tierup. Edit the recipe, not this file.\n";
 
 /// An uninstall waits like an install, so that finalizers end while their operator still runs.
 const WAIT_KEYS: [&str; 2] = ["wait", "deleteWait"];
