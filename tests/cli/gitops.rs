@@ -4,6 +4,7 @@ mod argocd;
 mod builds;
 mod changes;
 mod flux;
+mod refusals;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
