@@ -30,5 +30,6 @@ mod remote;
 mod reviews;
 mod scenarios;
 mod stored;
+mod tutorial;
 mod upgrades;
 mod values;
