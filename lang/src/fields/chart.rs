@@ -136,7 +136,7 @@ impl Block<'_> {
 
     fn oci(&self, reference: String, chart: &Datum) -> Result<RemoteChart> {
         let path = reference.split("@sha256:").next().unwrap_or_default();
-        match path["oci://".len()..].rsplit_once('/') {
+        match path.strip_prefix("oci://").and_then(|path| path.rsplit_once('/')) {
             Some((_, name)) if name.contains(':') => Err(chart
                 .error("an `oci://` chart takes no tag")
                 .help("move the tag to `version`")
