@@ -93,10 +93,7 @@ impl DataFile {
             node = inner;
         }
         let Value::Int(line) = node else { return None };
-        let starts = self.line_starts.get_or_init(|| {
-            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect()
-        });
-        let rest = text[*starts.get(*line as usize - 1)?..].trim_start();
+        let rest = text[*self.line_starts().get(*line as usize - 1)?..].trim_start();
         Some(Span::rest_of_line(&self.source, text.len() - rest.len()))
     }
 
@@ -104,7 +101,12 @@ impl DataFile {
     fn line_in_list(&self, path: &[Name]) -> Option<Span> {
         let documents = self.places.get_or_init(|| yaml::Places::of(&self.source));
         let follow = |places| path.iter().try_fold(places, |it: &yaml::Places, step| it.get(step));
-        Some(documents.iter().rev().find_map(follow)?.span(&self.source))
+        documents.iter().rev().find_map(follow)?.span_among(&self.source, self.line_starts())
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let ends = self.source.text.match_indices('\n').map(|(at, _)| at + 1);
+        self.line_starts.get_or_init(|| [0].into_iter().chain(ends).collect())
     }
 }
 

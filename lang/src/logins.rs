@@ -1,5 +1,6 @@
 //! Logins and tokens in the URL of a chart: refused in a source, and masked in a message.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ const PUBLIC_PARAMETERS: [&str; 4] = ["ref", "sparse", "depupdate", "package"];
 
 impl RemoteChart {
     /// Refuses a URL that holds a login or a possible token, without showing it. `what` names the URL.
-    pub fn refuse_login(url: &str, what: &str) -> Result<()> {
+    pub fn refuse_login(url: &str, what: impl Display) -> Result<()> {
         let held = match (login(url), query(url)) {
             (Some(_), _) => "a login",
             (_, Some(_)) => "a query, which may be a token",

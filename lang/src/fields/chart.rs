@@ -15,8 +15,9 @@ impl Block<'_> {
         let Some(datum) = self.field(field) else { return Ok(()) };
         // Without a scheme, `chart` is a name or a path.
         let url = datum.as_text(field).ok().filter(|url| field != "chart" || url.contains("://"));
-        let what = format!("`{field}` at {}", datum.written());
-        url.map_or(Ok(()), |url| RemoteChart::refuse_login(url, &what))
+        let Some(url) = url else { return Ok(()) };
+        // Not yet text: finding the line's number takes a pass over the file.
+        RemoteChart::refuse_login(url, format_args!("`{field}` at {}", datum.written()))
     }
 
     fn source(&self) -> Result<Spanned<ChartSource>> {

@@ -11,7 +11,7 @@ pub(super) fn mirrors(map: &Datum, what: &str) -> Result<Mirrors> {
     let entry = |(from, datum): (Arc<str>, Datum)| {
         let to = text(&datum, "a mirror")?;
         for prefix in [&*from, &to] {
-            RemoteChart::refuse_login(prefix, &format!("the mirror at {}", datum.written()))?;
+            RemoteChart::refuse_login(prefix, format_args!("the mirror at {}", datum.written()))?;
             if !is_address(prefix) {
                 let error = datum.error(format!("`{prefix}` is not the start of an address"));
                 let help = "start it as a chart's `repo`, `chart` or `git` does, such as with `https://` or `oci://`";

@@ -121,7 +121,7 @@ fn duration(datum: &Datum, what: &str) -> Result<String> {
 fn repository(datum: &Datum, what: &str) -> Result<String> {
     let url = text(datum, what)?;
     let help = vec!["take it out, and give Argo CD the login with `argocd repo add`".to_string()];
-    RemoteChart::refuse_login(&url, &format!("{what} at {}", datum.written()))
+    RemoteChart::refuse_login(&url, format_args!("{what} at {}", datum.written()))
         .map_err(|error| error.map(|it| Diagnostic { help: help.clone(), ..it }))?;
     match is_address(&url) {
         true => Ok(url),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use saphyr_parser::{Event, Marker, Parser};
 
-use super::reader::offset;
+use super::reader::{offset, offset_in_line};
 use crate::{SourceFile, Span};
 
 /// One node of a document. A list's items go by their position, as text.
@@ -69,5 +69,11 @@ impl Places {
     /// The rest of the line on which it starts.
     pub fn span(&self, file: &Arc<SourceFile>) -> Span {
         Span::rest_of_line(file, offset(&file.text, self.start))
+    }
+
+    /// As `span`, without a pass over the file.
+    pub(crate) fn span_among(&self, file: &Arc<SourceFile>, line_starts: &[usize]) -> Option<Span> {
+        let start = *line_starts.get(self.start.line().checked_sub(1)?)?;
+        Some(Span::rest_of_line(file, offset_in_line(&file.text, start, self.start)))
     }
 }

@@ -62,6 +62,11 @@ fn build(text: &str, purpose: Purpose) -> Result<Vec<Value>, (String, Marker)> {
 pub(super) fn offset(text: &str, at: Marker) -> usize {
     let lines = text.split_inclusive('\n');
     let start: usize = lines.take(at.line().saturating_sub(1)).map(str::len).sum();
+    offset_in_line(text, start, at)
+}
+
+/// As `offset`, given where the marker's line starts.
+pub(super) fn offset_in_line(text: &str, start: usize, at: Marker) -> usize {
     let line = text[start..].lines().next().unwrap_or_default();
     start + line.char_indices().nth(at.col()).map_or(line.len(), |(column, _)| column)
 }
