@@ -32,6 +32,7 @@ pub use files::read_file;
 pub use finding::{FindingCode, Ignored};
 pub use helmfile_keys::{HelmfileKeys, SetEntry};
 pub use kube::{Api, KindPattern, KubeVersion};
+pub use logins::leading_login;
 pub use model::*;
 pub use output::{ArgoCdSettings, FluxSettings, Output, Tool, ValuesSecret};
 pub use recipe::{Recipe, Request};

@@ -52,16 +52,22 @@ fn masked(text: &str) -> String {
     text.split_inclusive(is_boundary).map(mask).collect()
 }
 
+/// The login at the start of what follows a URL's `://`, without its `@`.
+pub fn leading_login(address: &str) -> Option<&str> {
+    let authority = address.split('/').next()?;
+    // People paste passwords that hold a `/`. What follows the colon is then no port.
+    let is_cut = !authority.contains('@')
+        && !authority.starts_with('[')
+        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    Some(&address[..if is_cut { address } else { authority }.rfind('@')?])
+}
+
 /// The part before `@`. An SSH user name alone, as in `git@host:path`, is no secret.
 fn login(url: &str) -> Option<Range<usize>> {
-    let (scheme, rest) = url.split_once("://").unwrap_or(("ssh", url));
-    let authority = rest.split('/').next()?;
-    // People paste passwords that hold a `/`. What follows the colon is then no port.
-    let is_cut = rest != url
-        && !authority.contains(['@', '['])
-        && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    let login = &rest[..if is_cut { rest } else { authority }.rfind('@')?];
-    let start = url.len() - rest.len();
+    let (scheme, login, start) = match url.split_once("://") {
+        Some((scheme, address)) => (scheme, leading_login(address)?, url.len() - address.len()),
+        None => ("ssh", url.split('/').next()?.rsplit_once('@')?.0, 0),
+    };
     (login.contains(':') || !scheme.contains("ssh")).then(|| start..start + login.len())
 }
 
@@ -75,4 +81,22 @@ fn query(url: &str) -> Option<Range<usize>> {
     };
     let is_harmless = scheme.starts_with("git+") && query.split('&').all(is_public);
     (!is_harmless).then(|| url.len() - query.len()..url.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_ends_at_its_last_at_sign_even_past_a_slash() {
+        for (address, login) in [
+            ("me:a@b@example.test/a@b", Some("me:a@b")),
+            ("me:a/b@example.test/charts", Some("me:a/b")),
+            ("me:a[/b@example.test/charts", Some("me:a[/b")),
+            ("example.test:5000/web@sha256:1", None),
+            ("[::1]:5000/web@sha256:1", None),
+        ] {
+            assert_eq!(leading_login(address), login, "{address}");
+        }
+    }
 }

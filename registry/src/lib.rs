@@ -32,6 +32,5 @@ pub use readers::Readers;
 pub use replace::replace_file;
 pub use resolved::ResolvedChart;
 pub use resolver::{Resolver, TargetCharts};
-pub use tierup_lang::version::is_exact_version;
 pub use upgrade::{Move, Upgrade};
 pub use version::satisfies;

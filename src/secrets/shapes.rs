@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use tierup_lang::leading_login;
+
 use super::names::{Name, describes_credential, looks_random};
 use super::text::range_in;
 
@@ -65,14 +67,13 @@ fn tokens(word: &str) -> impl Iterator<Item = &str> {
 
 /// The password of a login, and any part of the path or query that looks random, as a webhook's does.
 fn in_url<'a>(url: &'a str, found: &mut Vec<&'a str>) {
-    let authority = url.split('/').next().unwrap_or_default();
-    // People paste passwords that hold a `/`. A host with a port has a dot, or a digest after it.
-    let is_cut = authority.split_once(':').is_some_and(|(user, rest)| {
-        !user.contains('[') && (rest.parse::<u16>().is_err() || !user.contains('.'))
-    });
-    let is_cut = is_cut && !authority.contains('@') && !url.contains("@sha256:");
-    let at = if is_cut { url } else { authority }.rfind('@');
-    let (login, place) = url.split_at(at.unwrap_or(0));
+    // A password that is digits up to a `/` reads as a port, but a host with a port has a dot.
+    let is_user = |(user, _): (&str, &str)| !user.contains(['.', '[', '/']);
+    let like_a_port =
+        || Some(url.rsplit_once('@')?.0).filter(|it| it.split_once(':').is_some_and(is_user));
+    let is_image = |login: &str| login.contains('/') && url.contains("@sha256:");
+    let login = leading_login(url).or_else(like_a_port).filter(|login| !is_image(login));
+    let (login, place) = url.split_at(login.map_or(0, str::len));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let parts = place.split(['/', '?', '&', '=', '#', '\'']).skip(1).chain([user]);
     found.extend(parts.filter(|part| looks_random(part) && !part.contains("sha256:")));

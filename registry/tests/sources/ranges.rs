@@ -3,7 +3,8 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use tierup_registry::{is_exact_version, satisfies};
+use tierup_lang::version::is_exact_version;
+use tierup_registry::satisfies;
 
 use crate::project::{Project, assert_says, seeded};
 use crate::support::repository::Repository;

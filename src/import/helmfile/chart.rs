@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use tierup_base::paths::{self, tidy};
-use tierup_lang::Value;
+use tierup_lang::version::is_exact_version;
+use tierup_lang::{Value, leading_login};
 
 use super::release::Converter;
 use super::tool;
@@ -127,7 +128,7 @@ impl Converter<'_> {
     }
 
     fn version(&mut self, version: &str) {
-        if !tierup_registry::is_exact_version(version) {
+        if !is_exact_version(version) {
             let remark = "no exact version, so the lock takes the newest that fits: compare it with `helm list`";
             self.notes.remark(remark, self.name);
         }
@@ -141,7 +142,7 @@ impl Converter<'_> {
     fn without_login(&mut self, url: &str) -> String {
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let login = rest.split('/').next().and_then(|host| host.rfind('@'));
+        let login = leading_login(rest).map(str::len);
         let public = format!("{scheme}://{}", &rest[login.map_or(0, |at| at + 1)..]);
         if login.is_some() || !query.is_empty() {
             self.note_login(&public);
