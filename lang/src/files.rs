@@ -115,10 +115,14 @@ pub(crate) fn beside(written: &Span, path: &str) -> PathBuf {
     written.folder().join(path).components().collect()
 }
 
+pub(crate) fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
 /// The files that a path or a glob names, sorted.
 pub(crate) fn matching(written: &Span, pattern: &str) -> Result<Vec<PathBuf>> {
     let path = beside(written, pattern);
-    if !pattern.contains(['*', '?', '[']) || path.is_file() {
+    if !is_glob(pattern) || path.is_file() {
         return Ok(vec![path]);
     }
     let refuse = |message: String| Error::from(Diagnostic::error(message).at(written));

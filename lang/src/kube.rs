@@ -145,6 +145,7 @@ macro_rules! stored_as_text {
         }
     )*};
 }
+pub(crate) use stored_as_text;
 
 stored_as_text!(Api, KubeVersion, KindPattern);
 

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
+use crate::kube::stored_as_text;
+
 /// A service of the whole cluster, which objects use without naming it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -46,16 +48,4 @@ impl FromStr for ObjectName {
     }
 }
 
-impl From<ObjectName> for String {
-    fn from(name: ObjectName) -> Self {
-        name.to_string()
-    }
-}
-
-impl TryFrom<String> for ObjectName {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
+stored_as_text!(ObjectName);

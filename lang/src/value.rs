@@ -97,6 +97,12 @@ impl Value {
         self.as_map()?.get(key)
     }
 
+    /// A map of its entries, less those with these keys.
+    pub fn without(&self, keys: &[&str]) -> Self {
+        let kept = self.entries().filter(|(key, _)| !keys.contains(&&***key));
+        Self::map(kept.map(|(key, value)| (key.clone(), value.clone())))
+    }
+
     /// As Helm merges values files: maps merge deeply and all else replaces, `null` included.
     pub fn merge(&mut self, over: &Value) {
         match (self, over) {

@@ -4,9 +4,7 @@
 //! renders of one round, the next round gives the earlier side another time as well.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use tierup_lang::{Result, Value, syntax};
 
 use super::fields::{Difference, Step, leaves};
@@ -14,6 +12,7 @@ use super::manifest::Slot;
 use super::objects::{Deltas, Renders};
 use super::report::Change;
 use super::secrets::decoded;
+use crate::text::regex;
 
 /// Go often walks a small map in the same order, so a reordering needs this many to be believed.
 const MOST_ROUNDS: usize = 8;
@@ -171,12 +170,11 @@ fn outlasts(ours: &[BTreeSet<String>], theirs: &[BTreeSet<String>]) -> bool {
 
 fn words(value: Option<&Value>) -> BTreeSet<String> {
     // Parts of two generated certificates agree by chance.
-    static PEM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?s)-----BEGIN.*?-----END").expect("the pattern is valid"));
+    let pem = regex!("(?s)-----BEGIN.*?-----END");
     let mut words = BTreeSet::new();
     for leaf in value.into_iter().flat_map(leaves) {
         let text = decoded(&leaf).unwrap_or(leaf);
-        let text = PEM.replace_all(&text, " ");
+        let text = pem.replace_all(&text, " ");
         let parts = text.split(|c: char| c.is_whitespace() || ",;&?\"'@".contains(c));
         words.extend(parts.filter(|word| !word.is_empty()).map(String::from));
     }

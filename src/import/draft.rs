@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tierup_lang::{Map, Value, yaml};
+use tierup_lang::{KubeVersion, Map, Value, yaml};
 
 pub type Files = BTreeMap<String, Arc<[u8]>>;
 
@@ -137,14 +137,14 @@ impl Draft {
     }
 }
 
+/// The `kubernetes` of a recipe whose source names none.
+pub(super) fn default_kubernetes() -> String {
+    format!("1.{}", KubeVersion::DEFAULT.minor)
+}
+
 /// A string's text; the empty text for anything else.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-pub(super) fn without(map: &Value, keys: &[&str]) -> Value {
-    let kept = map.entries().filter(|(key, _)| !keys.contains(&&***key));
-    Value::map(kept.map(|(key, value)| (key.clone(), value.clone())))
 }
 
 /// The first text that is not empty.

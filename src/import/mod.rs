@@ -8,6 +8,5 @@ pub mod helmfile;
 mod print;
 mod share;
 
-use crate::text::pattern;
 pub use draft::{Draft, Note};
 pub use folder::Folder;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use tierup_lang::{Map, Release, Result, SourceFile, Value, syntax, yaml};
 
 use super::copies::UniquePaths;
-use super::draft::{Block, Draft, Files, TargetDraft, ValuesLayer, without};
+use super::draft::{Block, Draft, Files, TargetDraft, ValuesLayer};
 use super::share::{additions, assignments, common, removals};
 use crate::project::RECIPE_FILE;
 
@@ -109,7 +109,7 @@ impl Writer {
         let layers = shared_layers(versions);
         let mut fields = with_layers(&inherited, layers);
         let all: Vec<_> = versions.iter().map(|version| &version.fields).collect();
-        fields.merge(&without(&without(&common(&all), &LISTS), &["values"]));
+        fields.merge(&common(&all).without(&LISTS).without(&["values"]));
         // A value that any target takes from a file stays out of the shared block, where it would hide the file's.
         let own = |it: &&Block| {
             additions(&with_layers(&inherited, &it.layers)["values"], &it.fields["values"])

@@ -10,6 +10,7 @@ use super::program::{Context, Deferred, Head, Owner, Program, Section};
 use super::scope::{Meaning, Scope, unique_id};
 use super::{Evaluator, Expansion, Params};
 use crate::fields::names;
+use crate::files::is_glob;
 use crate::syntax::ast::{
     Assignment, Body, Change, Comparison, Expr, ExprKind, Name, Role, Statement, StatementKind,
     Test,
@@ -257,7 +258,7 @@ impl<'a, 'e> Expander<'a, 'e> {
                 self.expansion.releases.entry(key).or_insert_with(|| head.span.clone());
                 self.program(context).releases.insert(&context.condition, head);
             }
-            Role::Amend if names::is_glob(&key) => {
+            Role::Amend if is_glob(&key) => {
                 let pattern = self.evaluator.checked(names::glob(&name))?;
                 self.expansion.changed.push(name);
                 let index = &mut self.program(context).matching;
@@ -270,7 +271,7 @@ impl<'a, 'e> Expander<'a, 'e> {
                 return Ok(());
             }
             Role::Amend => self.expansion.changed.push(name),
-            Role::Drop if names::is_glob(&key) => {
+            Role::Drop if is_glob(&key) => {
                 let error = Diagnostic::error("`drop` takes no glob").at(&name.span);
                 return Err(self.evaluator.report(error.help("drop each release by its name")));
             }
@@ -399,7 +400,7 @@ struct Standing {
 impl Standing {
     fn of(role: Role, name: &str) -> Self {
         let verb = match role {
-            Role::Amend if names::is_glob(name) => Verb::AmendsByGlob,
+            Role::Amend if is_glob(name) => Verb::AmendsByGlob,
             Role::Amend | Role::Drop => Verb::AmendsByName,
             _ => Verb::Declares,
         };

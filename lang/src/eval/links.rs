@@ -8,6 +8,7 @@ use glob::Pattern;
 use super::params::Given;
 use super::{Evaluator, Expander, Expansion, Mode};
 use crate::fields::names;
+use crate::files::is_glob;
 use crate::syntax::ast::Name;
 use crate::{Diagnostic, Recipe, Release, Span, Spanned, fields, syntax};
 
@@ -104,9 +105,7 @@ impl Linker<'_> {
     ) {
         for name in &statements.changed {
             match names::glob(name) {
-                Ok(glob) if names::is_glob(name) => {
-                    self.check_matched(&glob, &name.span, own, eval)
-                }
+                Ok(glob) if is_glob(name) => self.check_matched(&glob, &name.span, own, eval),
                 _ => _ = self.check_declared(name, &name.span, own, eval),
             }
         }

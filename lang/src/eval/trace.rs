@@ -41,7 +41,7 @@ impl<'a> Trace<'a> {
     }
 
     /// The trace at any key that is not among `keys`.
-    pub fn untouched_key(&self) -> Self {
+    fn untouched_key(&self) -> Self {
         Self { outer: self.fresh(), ..Self::default() }
     }
 

@@ -42,11 +42,6 @@ pub(crate) fn reserve_folder(
     Err(Diagnostic::error(message).at(&name.span).at(&first.span).help(help).into())
 }
 
-/// No release has these in its name.
-pub(crate) fn is_glob(name: &str) -> bool {
-    name.contains(['*', '?', '['])
-}
-
 pub(crate) fn glob(name: &Spanned<Name>) -> Result<Pattern> {
     Pattern::new(name).map_err(|error| {
         Diagnostic::error(format!("invalid pattern: {}", error.msg)).at(&name.span).into()
@@ -55,10 +50,11 @@ pub(crate) fn glob(name: &Spanned<Name>) -> Result<Pattern> {
 
 pub(crate) fn check_namespace(name: &Spanned<Name>) -> Result<()> {
     let Some(error) = check_helm_name("namespace", name, &name.span) else { return Ok(()) };
-    let help = format!(
-        "use at most {LONGEST_NAMESPACE} lower-case letters and digits, with `-` between them"
-    );
-    Err(Diagnostic { help: vec![help], ..error }.into())
+    Err(Diagnostic { help: vec![label_help()], ..error }.into())
+}
+
+fn label_help() -> String {
+    format!("use at most {LONGEST_NAMESPACE} lower-case letters and digits, with `-` between them")
 }
 
 pub(super) fn is_label(text: &str) -> bool {
@@ -72,12 +68,9 @@ pub(super) fn check_bundle_name(name: &str, span: &Span) -> Result<()> {
     if is_label(name) && name.len() <= LONGEST_NAMESPACE {
         return Ok(());
     }
-    let help = format!(
-        "use at most {LONGEST_NAMESPACE} lower-case letters and digits, with `-` between them"
-    );
     Err(Diagnostic::error(format!("`{name}` is not a valid name for a bundle"))
         .at(span)
-        .help(help)
+        .help(label_help())
         .into())
 }
 

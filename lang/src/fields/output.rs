@@ -4,9 +4,7 @@ use std::path::{Component, Path};
 
 use super::{FieldReader, choose, is_address, known_keys, names, present, text};
 use crate::eval::Datum;
-use crate::{
-    ArgoCdSettings, Diagnostic, FluxSettings, Output, RemoteChart, Result, Tool, ValuesSecret,
-};
+use crate::{ArgoCdSettings, Diagnostic, FluxSettings, Output, RemoteChart, Result, Tool};
 
 const FLUX_KEYS: [&str; 6] =
     ["interval", "namespace", "path", "resources", "source", "source_kind"];
@@ -69,19 +67,6 @@ pub(super) fn output(fields: &mut FieldReader) -> Output {
         namespace: or("namespace", "argocd", namespace),
     };
     Output::ArgoCd { argocd }
-}
-
-/// An item of a release's `values_from`: `NAME`, or `NAME/KEY`.
-pub(super) fn values_secret(item: &Datum, what: &str) -> Result<ValuesSecret> {
-    let written = text(item, what)?;
-    let (name, key) = written.split_once('/').unwrap_or((&written, "values.yaml"));
-    let is_key =
-        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    if is_key && name.split('.').all(names::is_label) {
-        return Ok(ValuesSecret { name: name.into(), key: key.into() });
-    }
-    let error = item.error(format!("{what} must name a Secret"));
-    Err(error.help("write \"NAME\" for its key `values.yaml`, or \"NAME/KEY\"").into())
 }
 
 fn inner_path(datum: &Datum, what: &str) -> Result<String> {

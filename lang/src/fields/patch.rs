@@ -1,7 +1,6 @@
 //! The items of `patches`.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::{choose, known_keys, present, text};
 use crate::eval::Datum;
@@ -34,7 +33,7 @@ pub(super) fn patches(
             let file = files.open(&files::beside(&span, path), &span)?;
             sources.insert(&file.source);
             let documents = file.documents()?;
-            let patches = documents.into_iter().map(from_document).collect::<Option<Vec<_>>>();
+            let patches = documents.iter().map(Patch::from_document).collect::<Option<Vec<_>>>();
             patches.filter(|patches| !patches.is_empty()).ok_or_else(|| {
                 item.error(format!("`{path}` is not a strategic-merge patch"))
                     .help("each document in it needs `kind` and `metadata.name`")
@@ -105,23 +104,22 @@ fn operation(operation: &Datum) -> Result<Value> {
     Ok(operation.value.clone())
 }
 
-fn from_document(document: Value) -> Option<Patch> {
-    let text = |value: &Value| value.as_str().map(String::from);
-    let selector = Selector {
-        group: document["apiVersion"].as_str().map(|version| Api::new(version, "").group),
-        kind: Some(text(&document["kind"])?),
-        name: Some(text(&document["metadata"]["name"])?),
-        namespace: text(&document["metadata"]["namespace"]),
-        labels: BTreeMap::new(),
-    };
-    let without = |map: &Value, keys: &[&str]| -> crate::Map {
-        let kept = map.entries().filter(|(key, _)| !keys.contains(&&***key));
-        kept.map(|(key, value)| (key.clone(), value.clone())).collect()
-    };
-    let mut merge = without(&document, &["apiVersion", "kind", "metadata"]);
-    let metadata = without(&document["metadata"], &["name", "namespace"]);
-    if !metadata.is_empty() {
-        merge.insert(Arc::from("metadata"), metadata.into());
+impl Patch {
+    /// The strategic-merge patch that a document is. `None` if it lacks its `kind` or its name.
+    pub fn from_document(document: &Value) -> Option<Self> {
+        let text = |value: &Value| value.as_str().map(String::from);
+        let selector = Selector {
+            group: document["apiVersion"].as_str().map(|version| Api::new(version, "").group),
+            kind: Some(text(&document["kind"])?),
+            name: Some(text(&document["metadata"]["name"])?),
+            namespace: text(&document["metadata"]["namespace"]),
+            labels: BTreeMap::new(),
+        };
+        let mut fields = document.without(&["apiVersion", "kind", "metadata"]);
+        let metadata = document["metadata"].without(&["name", "namespace"]);
+        if metadata.entries().next().is_some() {
+            fields.merge(&Value::map([("metadata", metadata)]));
+        }
+        Some(Self { selector, action: PatchAction::Merge(fields) })
     }
-    Some(Patch { selector, action: PatchAction::Merge(merge.into()) })
 }

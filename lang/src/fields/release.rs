@@ -4,7 +4,7 @@ use super::{FieldReader, choose, flag, helmfile, names, objects, patch, sorted, 
 use crate::eval::{Datum, ErrorLog, check_part};
 use crate::{
     ChartSource, CrdMode, FieldSources, Map, Origins, Recipe, Release, Result, Role, SourceSet,
-    Span, Spanned, Value,
+    Span, Spanned, Value, ValuesSecret,
 };
 
 /// The merged fields of one release, before they are checked.
@@ -51,7 +51,7 @@ impl Block<'_> {
             objects: fields.each("objects", objects::object),
             chart: fields.errors.keep(self.chart()).unwrap_or_else(no_chart),
             values: values.unwrap_or_else(|| Map::new().into()),
-            values_from: fields.each("values_from", super::output::values_secret),
+            values_from: fields.each("values_from", values_secret),
             needs: sorted(fields.each("needs", located_text)),
             after: sorted(fields.each("after", located_text)),
             before: sorted(fields.each("before", located_text)),
@@ -121,6 +121,19 @@ fn roles(fields: &mut FieldReader) -> Vec<Role> {
     roles.sort();
     roles.dedup();
     roles
+}
+
+/// An item of `values_from`: `NAME`, or `NAME/KEY`.
+fn values_secret(item: &Datum, what: &str) -> Result<ValuesSecret> {
+    let written = text(item, what)?;
+    let (name, key) = written.split_once('/').unwrap_or((&written, "values.yaml"));
+    let is_key =
+        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_key && name.split('.').all(names::is_label) {
+        return Ok(ValuesSecret { name: name.into(), key: key.into() });
+    }
+    let error = item.error(format!("{what} must name a Secret"));
+    Err(error.help("write \"NAME\" for its key `values.yaml`, or \"NAME/KEY\"").into())
 }
 
 fn located_text(datum: &Datum, what: &str) -> Result<Spanned<String>> {

@@ -6,9 +6,9 @@ mod manifests;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tierup_lang::{Diagnostic, Error, KubeVersion, Result, Value};
+use tierup_lang::{Diagnostic, Error, Result, Value};
 
-use super::draft::{Block, Draft, TargetDraft, ValuesLayer, first_set, text};
+use super::draft::{Block, Draft, TargetDraft, ValuesLayer, default_kubernetes, first_set, text};
 use data::{ComponentRef, Data, Resolved};
 use manifests::ManifestReleases;
 
@@ -47,8 +47,7 @@ pub fn import(file: &Path, data: &Path) -> Result<Draft> {
         let error = Diagnostic::error(format!("{} has no component to import", file.display()));
         return Err(error.into());
     }
-    let kubernetes = format!("1.{}", KubeVersion::DEFAULT.minor);
-    let bundle = [("kubernetes".into(), kubernetes.into())].into();
+    let bundle = [("kubernetes".into(), default_kubernetes().into())].into();
     draft.targets.push(TargetDraft { name: None, bundle, releases });
     draft.sources = data.files_read.take().into_iter().chain([file.into()]).collect();
     Ok(draft)

@@ -7,7 +7,7 @@ use tierup_lang::{KubeVersion, Result, Value};
 use super::release::Converted;
 use super::tool;
 use crate::import::copies::UniquePaths;
-use crate::import::draft::{Block, Draft, TargetDraft, text, without};
+use crate::import::draft::{Block, Draft, TargetDraft, default_kubernetes, text};
 use crate::import::share::common;
 use crate::text::slug;
 
@@ -159,15 +159,15 @@ fn share_cluster(releases: &mut [Converted], target: &mut TargetDraft) {
     let shared = shared.filter(|shared| releases.iter().all(|release| version(release) == *shared));
     for Converted { id, block, .. } in releases {
         if shared.is_some() {
-            let rest = without(&block.fields["helmfile"], &["kubeVersion"]);
-            block.fields = without(&block.fields, &["helmfile"]);
+            let rest = block.fields["helmfile"].without(&["kubeVersion"]);
+            block.fields = block.fields.without(&["helmfile"]);
             block.set("helmfile", rest);
         }
         if !has_one_context && !id.context.is_empty() {
             block.set("helmfile.kubeContext", id.context.as_str());
         }
     }
-    let version = shared.unwrap_or_else(|| format!("1.{}", KubeVersion::DEFAULT.minor));
+    let version = shared.unwrap_or_else(default_kubernetes);
     target.bundle.insert("kubernetes".into(), version.into());
 }
 
@@ -193,7 +193,7 @@ fn share_defaults(draft: &mut Draft) {
     for block in draft.targets.iter_mut().flat_map(|target| &mut target.releases) {
         block.from = has_several.then(|| DEFAULTS.into());
         if !mostly_shares && !moved.contains(&block.key) {
-            block.fields = without(&block.fields, &["namespace"]);
+            block.fields = block.fields.without(&["namespace"]);
         }
     }
     defaults.comments.insert("helmfile's defaults, and those of its files.".into());

@@ -17,8 +17,9 @@ use crate::bundle::{Bundle, OutputFolder};
 use crate::compile::Compiler;
 use crate::emit::helmfile::ENTRY_POINT;
 use crate::helm::Helm;
-use crate::import::{Folder, pattern};
+use crate::import::Folder;
 use crate::project::Project;
+use crate::text::regex;
 
 /// Each release counts once for each target that has it.
 #[derive(Default)]
@@ -170,7 +171,7 @@ impl Import<'_> {
         let hint = format!(
             "its message may hold a secret; see it with `helmfile -l name={name} template`"
         );
-        match pattern(r"required env var `\w+` is not set").find(complaint) {
+        match regex!(r"required env var `\w+` is not set").find(complaint) {
             Some(missing) => fault.note(missing.as_str()),
             None if self.input.options.trust => fault.help(hint),
             None => fault.note(complaint),

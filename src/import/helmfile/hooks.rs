@@ -6,7 +6,7 @@ use tierup_lang::Value;
 
 use super::release::Converter;
 use super::sources::innermost_actions;
-use crate::import::draft::{text, without};
+use crate::import::draft::text;
 use crate::template::edited;
 use crate::text::regex;
 
@@ -48,7 +48,7 @@ impl Converter<'_> {
         {
             let folder = paths::relative(&self.bundle_folder(), self.state.folder());
             let start = ["-c", r#"cd "$0" && exec "$@""#, &folder].map(Value::from);
-            hook = without(&hook, &["kubectlApply"]);
+            hook = hook.without(&["kubectlApply"]);
             hook.merge(&Value::map([
                 ("command", "sh".into()),
                 ("args", Value::list(start.into_iter().chain(words))),

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use tierup_lang::{Api, Map, Result, SourceFile, Value, yaml};
+use tierup_lang::{Map, Patch, PatchAction, Result, SourceFile, Value, yaml};
 
 use super::release::Converter;
-use crate::import::draft::{text, without};
+use crate::import::draft::text;
 
 const SELECTOR: [&str; 4] = ["group", "kind", "name", "namespace"];
 
@@ -48,18 +48,13 @@ impl Converter<'_> {
 }
 
 fn merge(document: &Value) -> Result<Value, &'static str> {
-    let metadata = &document["metadata"];
-    if document["kind"].is_null() || metadata["name"].is_null() {
+    let Some(Patch { selector: found, action: PatchAction::Merge(fields) }) =
+        Patch::from_document(document)
+    else {
         return Err("has no `kind` or no name");
-    }
-    let mut fields = without(document, &["apiVersion", "kind", "metadata"]);
-    let rest = without(metadata, &["name", "namespace"]);
-    if rest.entries().next().is_some() {
-        fields.merge(&Value::map([("metadata", rest)]));
-    }
-    let group = Api::new(text(&document["apiVersion"]), "").group;
-    let [name, namespace] = ["name", "namespace"].map(|key| text(&metadata[key]));
-    let mut patch = selector([&group, text(&document["kind"]), name, namespace]);
+    };
+    let parts = [&found.group, &found.kind, &found.name, &found.namespace];
+    let mut patch = selector(parts.map(|part| part.as_deref().unwrap_or_default()));
     patch.insert("merge".into(), fields);
     Ok(patch.into())
 }

@@ -13,7 +13,7 @@ use super::masks::View;
 use super::state::{RenderedFiles, State, is_installed, is_template};
 use super::{templates, tool};
 use crate::import::copies::{UniquePaths, shown};
-use crate::import::draft::{Block, Draft, Notes, ValuesLayer, text, without};
+use crate::import::draft::{Block, Draft, Notes, ValuesLayer, text};
 use crate::text::regex;
 
 /// Helm's timeout, which helmfile leaves in force.
@@ -169,7 +169,7 @@ impl Converter<'_> {
             Some(state.setting(spec, "timeout")).filter(|given| matches!(given, Value::Int(1..)));
         self.block.set("timeout", timeout.cloned().unwrap_or(Value::Int(DEFAULT_TIMEOUT)));
         // helmfile adds these three by itself.
-        let labels = without(&spec["labels"], &["name", "namespace", "chart"]);
+        let labels = spec["labels"].without(&["name", "namespace", "chart"]);
         if labels.entries().next().is_some() {
             self.block.set("helmfile.labels", labels);
         }
