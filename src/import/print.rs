@@ -55,7 +55,7 @@ impl Writer {
         for versions in by_key(&draft.targets) {
             let present: Vec<_> = versions.iter().copied().flatten().collect();
             let (body, fields) = self.shared(&present);
-            let key = syntax::key(&present[0].key);
+            let (key, shared_count) = (syntax::key(&present[0].key), shared_layers(&present).len());
             let mut release = comments(present.iter().flat_map(|block| &block.comments));
             release.extend(braced(head("release", present[0]), body));
             let dropped = |block: &Block| {
@@ -79,7 +79,7 @@ impl Writer {
                     continue;
                 };
                 lines.append(&mut release);
-                let layers = &block.layers[shared_layers(&present).len()..];
+                let layers = &block.layers[shared_count..];
                 let stem = format!("{}-{}", block.key, target.name.as_deref().unwrap_or_default());
                 let body = self.body(&fields, layers, &block.fields, &stem, true);
                 if !body.is_empty() {

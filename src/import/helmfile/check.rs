@@ -9,7 +9,7 @@ use tierup_base::process::Scratch;
 use tierup_lang::{Api, CrdMode, Diagnostic, Error, Request, Result, Target, Value};
 use tierup_registry::Resolver;
 
-use super::compare::compare;
+use super::compare::{Compared, Unrendered, compare};
 use super::release::Id;
 use super::rendering::{Side, helm_with_apis};
 use super::{Import, Input, snapshot, tool};
@@ -145,7 +145,7 @@ impl Import<'_> {
             let name =
                 if target.declared { format!("{key} in {}", target.name) } else { key.clone() };
             match finding {
-                Ok((lines, moves, restarts)) => {
+                Ok(Compared { lines, moves, restarts }) => {
                     if restarts {
                         let what = "pods of these releases restart once, since a patch now changes the checksum of what it patches";
                         self.draft.notes.remark(what, &key);
@@ -155,10 +155,14 @@ impl Import<'_> {
                     let lines: Vec<_> = lines.into_iter().map(|line| self.redact(line)).collect();
                     verdict.different.extend((!lines.is_empty()).then_some((name, lines)));
                 }
-                Err((side, said)) => {
+                Err(Unrendered { side, complaint }) => {
                     let what = format!("{name} from {}", ["the helmfile", "the bundle"][side]);
                     verdict.uncompared += 1;
-                    verdict.faults.push(self.failure(&what, &target.releases[&key].name, &said));
+                    verdict.faults.push(self.failure(
+                        &what,
+                        &target.releases[&key].name,
+                        &complaint,
+                    ));
                 }
             }
         }

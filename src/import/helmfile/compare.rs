@@ -12,21 +12,36 @@ use crate::kube::{Document, Origin};
 use crate::patch::is_restart;
 use crate::text::first_few;
 
-/// A line for each object that differs, the CRDs that only changed places, and whether a patch restarts pods.
-/// Or else the side that failed, and its complaint.
-pub type Finding = Result<(Vec<String>, Moves, bool), (usize, String)>;
+/// How the two renders of one release compare.
+#[derive(Default)]
+pub struct Compared {
+    /// A line for each object that differs.
+    pub lines: Vec<String>,
+    /// The CRDs that only changed places.
+    pub moves: Moves,
+    /// Whether a patch restarts pods.
+    pub restarts: bool,
+}
+
+/// The side that did not render a release, and what helmfile said.
+pub struct Unrendered {
+    pub side: usize,
+    pub complaint: String,
+}
 
 /// `rebuilt` tells whether helmfile rebuilt a release's chart, and so may have moved its CRDs.
 pub fn compare(
     sides: &[Side; 2],
     rebuilt: impl Fn(&str) -> bool,
-) -> Result<BTreeMap<String, Finding>> {
+) -> Result<BTreeMap<String, Result<Compared, Unrendered>>> {
     // One after the other, since both may run the same hooks.
     let render =
         |keys: &[String]| Result::<_>::Ok([sides[0].render(keys)?, sides[1].render(keys)?]);
     let renders = |round: &[Renderings; 2], key: &str| {
         let home = &sides[1].ids[key].namespace;
-        let documents = |side: usize| round[side][key].clone().map_err(|said| (side, said));
+        let documents = |side: usize| {
+            round[side][key].clone().map_err(|complaint| Unrendered { side, complaint })
+        };
         let mut documents: [Vec<Document>; 2] = [documents(0)?, documents(1)?];
         let mut moves = Moves::default();
         if rebuilt(key) {
@@ -44,19 +59,22 @@ pub fn compare(
             Ok((renders, moves)) if !renders.deltas(&Default::default())?.is_empty() => {
                 unlike.push((key.clone(), renders, moves));
             }
-            other => drop(findings.insert(key.clone(), other.map(|it| (Vec::new(), it.1, false)))),
+            other => {
+                let same = other.map(|(_, moves)| Compared { moves, ..Compared::default() });
+                findings.insert(key.clone(), same);
+            }
         }
     }
 
     // Random values show in further rounds, each of which serves all releases that are still to judge.
     let rounds = RefCell::new(Vec::new());
     while let Some((key, first, moves)) = unlike.pop() {
-        let waiting: Vec<_> = unlike.iter().map(|it| &it.0).chain([&key]).cloned().collect();
         let used = Cell::new(0);
         let again = || {
             let mut rounds = rounds.borrow_mut();
             if rounds.len() == used.get() {
-                rounds.push(render(&waiting)?);
+                let waiting = unlike.iter().map(|it| &it.0).chain([&key]).cloned();
+                rounds.push(render(&Vec::from_iter(waiting))?);
             }
             let diagnostic =
                 Diagnostic::error(format!("release `{key}` rendered once, and then failed"));
@@ -66,7 +84,7 @@ pub fn compare(
         let restarts =
             deltas.values().flat_map(|it| &it.differences).any(|it| is_restart(&it.old, &it.new));
         let lines = deltas.into_values().filter_map(describe).collect();
-        findings.insert(key, Ok((lines, moves, restarts)));
+        findings.insert(key, Ok(Compared { lines, moves, restarts }));
     }
     Ok(findings)
 }

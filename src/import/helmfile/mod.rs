@@ -5,6 +5,7 @@ mod chart;
 mod check;
 mod compare;
 mod crds;
+mod environments;
 mod evaluator;
 mod hide;
 mod hooks;
@@ -67,7 +68,7 @@ pub fn import<'a>(options: &'a Options, folder: &Folder) -> Result<Import<'a>> {
             input.masks = Masks::new(&input.sources.variables, &options.write_env);
         }
         let needs_control = !options.write_all || input.sources.calls(&sources::SECRET_READERS);
-        let run = |view| release::evaluate(&input, view, &folder.absolute);
+        let run = |view| environments::evaluate(&input, view, &folder.absolute);
         let (masked, control) =
             rayon::join(|| run(View::Masked), || needs_control.then(|| run(View::Control)));
         let (known, wanted) = (input.sources.files.len(), locked(&input.wanted).split_off(0));

@@ -1,17 +1,13 @@
-//! Turns each release of an evaluated helmfile into a block.
+//! Turns one release of an evaluated helmfile into a block.
 
 use std::path::{Path, PathBuf};
 
 use regex_lite::Captures;
 use tierup_base::paths::{self, tidy};
-use tierup_cache::locked;
-use tierup_lang::{Error, Result, SourceFile, Value, yaml};
+use tierup_lang::{Result, SourceFile, Value, yaml};
 
 use super::evaluator::Evaluator;
-use super::input::Input;
-use super::masks::View;
 use super::state::{RenderedFiles, State, is_installed, is_template};
-use super::{templates, tool};
 use crate::import::copies::{UniquePaths, shown};
 use crate::import::draft::{Block, Draft, Notes, ValuesLayer, text};
 use crate::text::regex;
@@ -94,52 +90,8 @@ pub struct Converter<'a> {
     pub repository: Option<String>,
 }
 
-/// Evaluates and converts every environment. The result is void if it queued a new file.
-pub fn evaluate(input: &Input, view: View, output: &Path) -> Result<Evaluation> {
-    let mut evaluator = Evaluator::new(input, view, output)?;
-    // All at once: helmfile spends much of its short run waiting.
-    let runs =
-        tool::side_by_side(input.environments.iter().collect(), |name| evaluator.states(name));
-    let mut environments = Error::gather(runs)?;
-    for (states, name) in environments.iter().zip(&input.environments) {
-        let named = states.iter().flat_map(|state| state.named_files(name));
-        locked(&input.wanted).extend(named.filter(|path| !evaluator.is_fetched(path)));
-    }
-    templates::render(&mut evaluator, &mut environments)?;
-    let (mut evaluation, mut notes) = <(Evaluation, Notes)>::default();
-    for (states, environment) in environments.iter().zip(&input.environments) {
-        evaluation.repositories.extend(states.iter().flat_map(State::repositories));
-        let mut releases = Vec::new();
-        for state in states {
-            state.note_omissions(environment, &mut notes);
-            for (spec, rendered) in &state.releases {
-                let converter = Converter {
-                    evaluator: &evaluator,
-                    evaluation: &mut evaluation,
-                    notes: &mut notes,
-                    environment,
-                    state,
-                    spec,
-                    rendered,
-                    name: text(&spec["name"]),
-                    block: Block::new(""),
-                    repository: None,
-                };
-                releases.push(converter.convert());
-            }
-        }
-        let releases = Error::gather(releases).map_err(|error| evaluator.describe(error))?;
-        evaluation.releases.push(releases);
-    }
-    for (note, subjects) in notes.0 {
-        let subjects = subjects.iter().map(|subject| input.masks.describe(subject));
-        evaluation.draft.notes.0.insert(note, subjects.collect());
-    }
-    Ok(evaluation)
-}
-
 impl Converter<'_> {
-    fn convert(mut self) -> Result<Converted> {
+    pub fn convert(mut self) -> Result<Converted> {
         let has_chart = self.chart().map_err(|why| self.hold_back(why)).is_ok();
         self.settings();
         self.hooks();

@@ -91,10 +91,11 @@ pub fn require_inert(releases: &[Vec<Converted>], repositories: &[Value]) -> Res
     if found.is_empty() { Ok(()) } else { Err(notes.fold(error, Diagnostic::note).into()) }
 }
 
-/// The repositories that Helm lacks. helmfile would replace the user's own entry, login and all.
+/// The repositories that Helm lacks. The others only get a new index: helmfile would replace the
+/// user's own entry, login and all.
 pub fn repositories_to_add(repositories: &[Value]) -> Result<Vec<Value>> {
     let url = |entry: &Value| text(&entry["url"]).trim_end_matches('/').to_string();
-    let mut missing = Vec::new();
+    let (mut missing, mut present) = (Vec::new(), BTreeSet::new());
     for repository in repositories {
         let name = text(&repository["name"]);
         let Some(known) = tool::helm_repository(name) else {
@@ -110,7 +111,10 @@ pub fn repositories_to_add(repositories: &[Value]) -> Result<Vec<Value>> {
                 .help(help)
                 .into());
         }
-        tool::ask_helm(&["repo", "update", "--", name])?;
+        present.insert(name);
+    }
+    if !present.is_empty() {
+        tool::ask_helm(&Vec::from_iter(["repo", "update", "--"].into_iter().chain(present)))?;
     }
     Ok(missing)
 }

@@ -25,6 +25,7 @@ pub struct Sources {
     pub variables: BTreeSet<String>,
     /// Every path that was considered, read or not.
     pub seen: BTreeSet<PathBuf>,
+    state_folders: HashSet<PathBuf>,
     functions: HashSet<&'static str>,
     tried: HashSet<(PathBuf, bool)>,
 }
@@ -55,9 +56,10 @@ impl Sources {
                 self.functions.extend(is_called.then_some(function));
             }
             self.states.extend(is_state.then(|| (path.clone(), text)));
+            self.state_folders.extend(path.parent().filter(|_| is_state).map(Into::into));
             // A path starts from its file's folder, or from that of a helmfile above.
-            let above = self.states.keys().filter_map(|state| state.parent());
-            for folder in above.filter(|folder| path.starts_with(folder)).chain(path.parent()) {
+            let above = path.ancestors().filter(|folder| self.state_folders.contains(*folder));
+            for folder in above.chain(path.parent()) {
                 let untried =
                     names.iter().filter(|name| self.tried.insert((folder.join(&name.0), name.1)));
                 for (name, is_state) in untried {
