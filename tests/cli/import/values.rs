@@ -198,3 +198,55 @@ fn nothing_is_more_readable_than_its_source() {
         assert_eq!(Vec::from_iter(private).join(" "), expected, "{path}");
     }
 }
+
+#[test]
+fn any_mix_of_files_and_inline_values_evaluates_to_what_helm_would_merge() {
+    use proptest::prelude::*;
+    use proptest::strategy::ValueTree;
+    let leaf = prop::sample::select(vec![
+        json!(null),
+        json!(1),
+        json!("on"),
+        json!([1]),
+        json!({}),
+        json!("a\n${b}"),
+    ]);
+    let map = |inner| {
+        prop::collection::btree_map(prop::sample::select(vec!["a", "b.c", "y"]), inner, 0..3)
+            .prop_map(|it| json!(it))
+    };
+    let layer = map(leaf.prop_recursive(2, 8, 3, map).boxed());
+    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let mut next = || layer.new_tree(&mut runner).unwrap().current();
+
+    let workspace = with_helmfile("");
+    let mut text = String::from("environments: {a: {}, b: {}, c: {}}\n---\nreleases:\n");
+    let mut expected = Vec::new();
+    for number in 0..60 {
+        let (first, inline, last) = (next(), next(), next());
+        workspace
+            .write(&format!("old/{number}.yaml"), first.to_string())
+            .write(&format!("old/{number}-last.yaml"), last.to_string());
+        text += &format!(
+            "  - name: r{number}\n    namespace: r\n    chart: ../charts/echo\n    values:\n      - {number}.yaml\n      - {inline}\n      - {number}-{{{{ .Environment.Name }}}}.yaml\n      - {number}-last.yaml\n"
+        );
+        for environment in ["a", "b", "c"] {
+            let own = next();
+            workspace.write(&format!("old/{number}-{environment}.yaml"), own.to_string());
+            let mut merged = tierup_lang::Value::from(first.clone());
+            [&inline, &own, &last]
+                .into_iter()
+                .for_each(|layer| merged.merge(&layer.clone().into()));
+            expected.push((environment, format!("r{number}"), json!(merged)));
+        }
+    }
+    workspace.write("old/helmfile.yaml.gotmpl", text);
+    import(&workspace, "--no-check").ok();
+    let targets = workspace.run("eval new --json").ok().json()["targets"].clone();
+    for (environment, release, values) in expected {
+        assert_eq!(
+            targets[environment]["releases"][&release]["values"], values,
+            "{release} in {environment}"
+        );
+    }
+}
