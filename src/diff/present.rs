@@ -121,6 +121,8 @@ impl Presenter<'_> {
         let sides = [&difference.old, &difference.new, &field.old, &field.new];
         if let [Some(old), Some(new), Some(shown_old), Some(shown_new)] =
             sides.map(|side| side.as_ref()?.as_str())
+            // A checksum's stand-in has one line, however many it stands for.
+            && [(old, shown_old), (new, shown_new)].iter().all(|(text, shown)| line_count(text) == line_count(shown))
             && (old.trim_end().contains('\n') || new.trim_end().contains('\n'))
         {
             field.diff = line_diff([old, new], [shown_old, shown_new]);
@@ -162,6 +164,10 @@ fn without_data(secret: &Value) -> Value {
     let shown =
         |key: &str, it: &Value| if DATA_FIELDS.contains(&key) { hide(it) } else { it.clone() };
     Value::map(secret.entries().map(|(key, value)| (key.clone(), shown(key, value))))
+}
+
+fn line_count(text: &str) -> usize {
+    text.split('\n').count()
 }
 
 /// Compares the true lines and prints the masked ones, so that a changed secret still shows.

@@ -417,3 +417,12 @@ fn markdown_puts_hazards_first_fits_a_comment_and_keeps_text_as_text() {
     );
     assert!(page.trim_end().ends_with("\n`````\n\n</details>"));
 }
+
+#[test]
+fn several_lines_that_end_as_a_patched_checksum_does_are_one_change() {
+    let text = r#"text: "a\n{{ .Values.size }}\nb+patched.1f""#;
+    let workspace = built(&config_map("app", text), "values.size = 1");
+    let report =
+        workspace.edit("recipe.tier", "size = 1", "size = 2").run("diff").ok().stdout.clone();
+    assert!(report.contains("data.text: (checksum) changed"), "{report}");
+}
