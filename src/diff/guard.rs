@@ -1,5 +1,6 @@
 //! The guard in `build`: what a new bundle would delete on a cluster that runs the one it replaces.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -168,15 +169,16 @@ impl<'a> Guard<'a> {
         old: &OldBundle<'b>,
         new: &'b Bundle,
     ) -> Result<Vec<[BlockFields<'b>; 2]>> {
-        let mut pairs = Vec::new();
+        let (mut pairs, snapshot) = (Vec::new(), LazyCell::new(|| old.snapshot()));
+        let earlier: HashMap<_, _> = old.plan.entries().map(|it| (it.identity(), it)).collect();
         for entry in
             changed(&new.plan, old.plan).filter(|entry| entry.inputs.helmfile.may_reinstall)
         {
-            let before = old.plan.entries().find(|it| it.identity() == entry.identity());
+            let before = earlier.get(&entry.identity()).copied();
             let before = before.filter(|it| old.plan.renders(it) && !it.holds.is_empty());
             let deployed = &new.releases[&entry.name];
             let (Some(before), Some(chart)) = (before, &deployed.chart) else { continue };
-            let version = ReleaseSide { snapshot: &old.snapshot(), entry: before, level: 0 };
+            let version = ReleaseSide { snapshot: &snapshot, entry: before, level: 0 };
             pairs.push([
                 (
                     &*before.name,

@@ -164,10 +164,9 @@ impl<'a> Charts<'a> {
     ) -> Result<Arc<ResolvedChart>> {
         self.archives.get_or(chart.digest, || {
             let mut unpacked = Chart::default();
-            for path in plan.files.keys() {
-                if let Some(inside) = path.strip_prefix(&chart.path) {
-                    unpacked.files.insert(inside.into(), fs_err::read(folder.join(path))?.into());
-                }
+            for (path, _) in plan.files.range(chart.path.clone()..) {
+                let Some(inside) = path.strip_prefix(&chart.path) else { break };
+                unpacked.files.insert(inside.into(), fs_err::read(folder.join(path))?.into());
             }
             ResolvedChart::generated(unpacked).map(Arc::new)
         })

@@ -9,7 +9,7 @@ use tierup_lang::{ChartSource, Diagnostic, PatchAction, Release, SourceFile, Spa
 use tierup_registry::{Chart, ResolvedChart};
 
 use super::assignments::{Caution, is_password_like};
-use super::mask::{Mask, masked_at};
+use super::mask::{Mask, masked_at, stand_in};
 use super::values::{self, find_in_text};
 use super::{SHORTEST, SecretTemplates, Secrets, is_distinctive};
 use crate::passthrough::Passthrough;
@@ -90,7 +90,7 @@ fn mask_with(mut secrets: Secrets, diagnostics: &[Diagnostic]) -> Vec<Diagnostic
     let mut files = HashMap::new();
     for (Span { file, range: at }, _) in diagnostics.iter().flat_map(|it| &it.labels) {
         let scan = || find_in_text(&file.text, Caution::PasswordLike);
-        let credentials = files.entry((&file.path, &file.text)).or_insert_with(scan);
+        let credentials = files.entry(file).or_insert_with(scan);
         for range in credentials.iter().filter(|it| it.start < at.end && at.start < it.end) {
             // A message may quote all of the credential, or a word of the part that it points at.
             let part = &file.text[range.start.max(at.start)..range.end.min(at.end)];
@@ -107,16 +107,17 @@ fn mask_with(mut secrets: Secrets, diagnostics: &[Diagnostic]) -> Vec<Diagnostic
         Ok(mask) => mask,
         Err(error) => return error.0,
     };
-    let files = files.into_iter().map(|((path, text), credentials)| {
+    let files = files.into_iter().map(|(file, credentials)| {
+        let SourceFile { path, text } = &**file;
         let ranges = mask.ranges_in_message(text, credentials);
         let copy = SourceFile { path: path.clone(), text: masked_at(text, &ranges) };
-        ((path, text), (Arc::new(copy), ranges))
+        (file, (Arc::new(copy), ranges))
     });
     let files: HashMap<_, _> = files.collect();
     let mask_one = |diagnostic: &Diagnostic| {
         let mut masked = diagnostic.clone().map_text(|text| mask.known(text));
         for ((shown, _), (span, _)) in masked.labels.iter_mut().zip(&diagnostic.labels) {
-            let (copy, ranges) = &files[&(&span.file.path, &span.file.text)];
+            let (copy, ranges) = &files[&span.file];
             *shown = Span { file: copy.clone(), range: in_masked_copy(span, ranges) };
         }
         masked
@@ -127,8 +128,9 @@ fn mask_with(mut secrets: Secrets, diagnostics: &[Diagnostic]) -> Vec<Diagnostic
 /// Where a span lies once `ranges` are masked. One that reaches into a range covers all of it.
 fn in_masked_copy(Span { file, range }: &Span, ranges: &[Range<usize>]) -> Range<usize> {
     let around = |at: usize| ranges.iter().find(|range| range.start < at && at < range.end);
-    let moved = |at| {
-        masked_at(&file.text[..at], &ranges[..ranges.partition_point(|it| it.end <= at)]).len()
+    let moved = |at: usize| {
+        let before = ranges.iter().take_while(|it| it.end <= at);
+        before.fold(at, |at, it| at + stand_in(&file.text[it.clone()]).len() - it.len())
     };
     let start = around(range.start).map_or(range.start, |masked| masked.start);
     moved(start)..moved(around(range.end).map_or(range.end, |masked| masked.end))

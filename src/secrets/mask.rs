@@ -154,15 +154,19 @@ impl Mask {
 }
 
 /// The text with each range masked.
-/// It keeps every line break, so that lines can still be matched with the original's.
 pub(super) fn masked_at(text: &str, ranges: &[Range<usize>]) -> String {
     let (mut masked, mut done) = (String::new(), 0);
     for range in ranges {
         masked += &text[done..range.start];
-        masked += &vec![MASKED; text[range.clone()].split('\n').count()].join("\n");
+        masked += &stand_in(&text[range.clone()]);
         done = range.end;
     }
     masked + &text[done..]
+}
+
+/// What is shown for a secret. It keeps every line break, so that lines still match the original's.
+pub(super) fn stand_in(secret: &str) -> String {
+    vec![MASKED; secret.split('\n').count()].join("\n")
 }
 
 #[cfg(test)]
