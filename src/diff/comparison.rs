@@ -7,12 +7,13 @@ use memchr::memmem;
 use tierup_lang::{Map, Result, Value};
 use tierup_registry::{ResolvedChart, Resolver};
 
+use super::charts::Charts;
 use super::definitions::Definitions;
 use super::fields::{Difference, leaves};
 use super::manifest::{Manifest, Object, Part};
 use super::objects::{Delta, Deltas, Renders};
 use super::plan::ReleasePair;
-use super::release_side::{BuiltFacts, Charts, ReleaseSide};
+use super::release_side::{BuiltFacts, ReleaseSide};
 use super::secrets::{self, Evidence, Secrets};
 use super::side::{Side, Snapshot};
 use super::{inputs, noise};
@@ -145,8 +146,8 @@ impl Comparison {
 fn is_explained(deltas: &Deltas, inputs: &[Difference]) -> bool {
     let edited: HashSet<_> = inputs.iter().flat_map(Difference::leaves).collect();
     let is_edited = |value: &Value| leaves(value).iter().all(|leaf| edited.contains(leaf));
-    let content = deltas.values().flat_map(Delta::content);
-    content.into_iter().all(|it| it.new.as_ref().or(it.old.as_ref()).is_some_and(is_edited))
+    let mut content = deltas.values().flat_map(Delta::content);
+    content.all(|it| it.new.as_ref().or(it.old.as_ref()).is_some_and(is_edited))
 }
 
 impl<'a> PairRenderer<'a> {

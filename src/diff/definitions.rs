@@ -6,7 +6,8 @@ use memchr::memmem;
 use tierup_cache::{Digest, Memo};
 use tierup_lang::{Result, Value};
 
-use super::release_side::{Charts, ReleaseSide};
+use super::charts::Charts;
+use super::release_side::ReleaseSide;
 use crate::deployment::{Listed, Place};
 use crate::helm::Detail;
 use crate::inspect::Renderer;

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use tierup_lang::{Diagnostic, KindPattern, Result};
 use tierup_registry::{ResolvedChart, Resolver};
 
+use super::charts::Charts;
 use super::hazards::data_kinds;
 use super::manifest::Manifest;
-use super::release_side::{BuiltFacts, Charts, ReleaseSide};
+use super::release_side::{BuiltFacts, ReleaseSide};
 use super::side::Snapshot;
 use crate::bundle::{Bundle, Entry, LeftBehind, PLAN_FILE, PlanFile, Update};
 use crate::hazard::{

@@ -1,5 +1,6 @@
 //! What changes between two versions of a recipe: in the plan, in the inputs and in the objects.
 
+mod charts;
 mod compare;
 mod comparison;
 mod definitions;
@@ -8,6 +9,7 @@ mod git;
 pub mod guard;
 mod hazards;
 mod inputs;
+mod location;
 mod manifest;
 mod noise;
 mod objects;
@@ -16,18 +18,22 @@ mod plan;
 mod present;
 mod release_side;
 mod report;
+mod schemas;
 mod secrets;
 mod side;
 
 pub use compare::compare;
 pub use comparison::Options;
 pub use fields::{Difference, Step, of_inputs as compare_inputs};
+pub use location::Location;
 pub use report::Report;
-pub use side::{Location, load_sides};
+pub use side::load_sides;
 pub(crate) use {
+    charts::Charts,
+    location::Kind as SourceKind,
     manifest::Manifest,
     noise::remove as remove_noise,
     objects::{Delta, Renders},
-    release_side::{BuiltFacts, Charts, ReleaseSide},
-    side::{Kind as SourceKind, Snapshot},
+    release_side::{BuiltFacts, ReleaseSide},
+    side::Snapshot,
 };

@@ -33,14 +33,14 @@ pub struct Renders {
 impl Renders {
     /// The objects of each side's documents that the other side lacks.
     pub fn touched(&self) -> Result<[Vec<&Object>; 2]> {
-        let of = |ours: &'_ usize| {
-            let (ours, theirs) = (&self.sides[*ours], &self.sides[1 - ours]);
+        let of = |side: usize| {
+            let (ours, theirs) = (&self.sides[side], &self.sides[1 - side]);
             match self.is_handed_over {
                 true => ours.objects(ours.parts()),
                 false => ours.objects(ours.parts_unlike(theirs)),
             }
         };
-        Ok([of(&0)?, of(&1)?])
+        Ok([of(0)?, of(1)?])
     }
 
     /// Objects in `unnamed` slots are matched by slot.

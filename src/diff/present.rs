@@ -1,6 +1,6 @@
 //! Turns what a comparison found into what a report may show. Nothing reaches a report but through here.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use similar::{Algorithm, DiffTag};
@@ -11,14 +11,13 @@ use super::fields::{Difference, Step};
 use super::inputs::OPAQUE;
 use super::objects::Delta;
 use super::plan::Hashes;
-use super::report::{Field, ObjectChange, SchemaSummary};
+use super::report::{Field, ObjectChange};
+use super::schemas;
 use super::secrets::{CHECKSUM, DATA_FIELDS, MASKED, Mask, masked, names_of};
 use crate::kube::ObjectId;
 use crate::patch::CHECKSUM_SUFFIX;
 
 const CONTEXT_LINES: usize = 2;
-/// A CRD with more changes to its schemas than this has them summarised.
-const MOST_SCHEMA_FIELDS: usize = 3;
 
 /// Each distinct change of a release: what was found, and what may be shown of it.
 pub type Compared = HashMap<Hashes, (Comparison, Shown)>;
@@ -57,7 +56,7 @@ impl Presenter<'_> {
         let mut differences = if self.full { delta.content() } else { delta.differences.clone() };
         let mut schemas = Vec::new();
         if object.id.is_crd() && !self.full {
-            (differences, schemas) = summarise_schemas(differences);
+            (differences, schemas) = schemas::summarise(differences);
         }
         let field = |difference: &Difference| match difference.keys().next() {
             Some(name) if object.id.is_secret() && DATA_FIELDS.contains(&name) => {
@@ -190,58 +189,4 @@ fn line_diff(texts: [&str; 2], shown: [&str; 2]) -> Vec<String> {
         }
     }
     lines
-}
-
-/// The differences that are still to be shown, and a summary of the others.
-fn summarise_schemas(differences: Vec<Difference>) -> (Vec<Difference>, Vec<SchemaSummary>) {
-    let is_inside = |it: &Difference| it.keys().take(3).eq(["spec", "versions", "schema"]);
-    let (inside, mut rest): (Vec<_>, Vec<_>) = differences.into_iter().partition(is_inside);
-    for difference in &mut rest {
-        // A whole version that comes or goes.
-        if difference.keys().take(2).eq(["spec", "versions"]) && difference.keys().count() == 2 {
-            let sides = [&mut difference.old, &mut difference.new].into_iter().flatten();
-            for version in sides.filter(|it| it.get("schema").is_some()) {
-                version.merge(&Value::map([("schema", "(see --full)".into())]));
-            }
-        }
-    }
-    let is_short = |it: &Difference| it.leaves().iter().map(String::len).sum::<usize>() < 300;
-    if inside.len() <= MOST_SCHEMA_FIELDS && inside.iter().all(is_short) {
-        rest.extend(inside);
-        return (rest, Vec::new());
-    }
-    let mut summaries = BTreeMap::<String, SchemaSummary>::new();
-    for difference in &inside {
-        let Some(Step::Named(version)) = difference.path.get(2) else { continue };
-        let start = || SchemaSummary { version: version.clone(), ..SchemaSummary::default() };
-        let summary = summaries.entry(version.clone()).or_insert_with(start);
-        let (property, keyword) = property_of(difference);
-        let list = match (keyword, &difference.old) {
-            (Some("description"), _) => {
-                summary.descriptions += 1;
-                continue;
-            }
-            (Some(_), _) => &mut summary.changed,
-            (None, None) => &mut summary.added,
-            (None, Some(_)) => &mut summary.removed,
-        };
-        if list.last() != Some(&property) {
-            list.push(property);
-        }
-    }
-    (rest, summaries.into_values().collect())
-}
-
-/// The field of a custom object that a difference in its schema is about, and which keyword of it.
-fn property_of(difference: &Difference) -> (String, Option<&str>) {
-    let (mut keys, mut names) = (difference.keys().skip(4).peekable(), Vec::new());
-    while let Some(keyword) = keys.next() {
-        match (keyword, keys.peek()) {
-            ("properties", Some(_)) => names.extend(keys.next()),
-            ("items" | "additionalProperties", Some(_)) => {}
-            _ if names.is_empty() => return ("(root)".into(), Some(keyword)),
-            _ => return (syntax::path(&names), Some(keyword)),
-        }
-    }
-    (syntax::path(&names), None)
 }

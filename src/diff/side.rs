@@ -1,4 +1,4 @@
-//! One side of a diff: a recipe or a built bundle, on disk or in a git revision.
+//! Loads the two sides of a diff: the targets of each, compiled or as they were built.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -7,25 +7,12 @@ use glob::Pattern;
 use tierup_lang::{Diagnostic, Error, Request, Result, Target};
 
 use super::git::Checkout;
-use crate::bundle::{self, Bundle, LeftBehind, OutputFolder, PLAN_FILE, PlanFile};
-use crate::project::{Project, RECIPE_FILE};
+use super::location::{Kind, Location};
+use crate::bundle::{self, Bundle, LeftBehind, OutputFolder, PlanFile};
+use crate::project::Project;
 
 /// Makes the bundles of some targets of a project.
 type Compile<'a> = dyn Fn(&Project, &[Target]) -> Result<Vec<Bundle>> + 'a;
-
-/// Where a side is.
-pub struct Location {
-    label: String,
-    kind: Kind,
-    checkout: Option<Checkout>,
-}
-
-#[derive(Clone)]
-pub enum Kind {
-    Recipe(PathBuf),
-    /// A bundle, or a folder with one for each target. It may hold none yet.
-    Bundles(PathBuf),
-}
 
 pub struct Side {
     pub label: String,
@@ -47,59 +34,6 @@ pub struct Side {
 pub enum Snapshot {
     Compiled(Box<Bundle>),
     Built { folder: PathBuf, plan: Box<PlanFile> },
-}
-
-impl Location {
-    /// A recipe or a bundle if the path names one, or else `REV` or `REV:path`.
-    pub fn named(argument: &Path, recipe: &Path) -> Result<Self> {
-        let label = argument.display().to_string();
-        if let Some(kind) = Kind::at(argument)? {
-            return Ok(Self { label, kind, checkout: None });
-        }
-        // The colons of `main@{2025-01-01 12:00}` belong to the revision.
-        let start = label.find("@{").and_then(|_| label.find('}')).unwrap_or(0);
-        let (revision, path) = match label[start..].find(':').map(|at| start + at) {
-            Some(at) => (&label[..at], Some(Path::new(&label[at + 1..]))),
-            None => (label.as_str(), None),
-        };
-        let checkout = Checkout::of(revision, recipe)?;
-        let place = path.map_or_else(|| checkout.counterpart(recipe), |it| checkout.find(it))?;
-        let kind = Kind::at(&place)?.ok_or_else(|| {
-            let place = checkout.rename(&place.display().to_string());
-            Diagnostic::error(format!("there is no recipe or bundle at {place}"))
-                .help(format!("if it was elsewhere then, name it as `{revision}:PATH`"))
-        })?;
-        Ok(Self { label, kind, checkout: Some(checkout) })
-    }
-
-    pub fn recipe(path: &Path) -> Self {
-        Self { label: path.display().to_string(), kind: Kind::Recipe(path.into()), checkout: None }
-    }
-
-    pub fn bundles(root: &Path) -> Self {
-        Self { label: root.display().to_string(), kind: Kind::Bundles(root.into()), checkout: None }
-    }
-
-    /// The target whose own bundle this is, such as `prod` for `bundle/prod`.
-    fn single_target(&self) -> Option<String> {
-        let Kind::Bundles(root) = &self.kind else { return None };
-        PlanFile::read(root).ok()??.target
-    }
-}
-
-impl Kind {
-    /// `None` where the path names neither.
-    pub fn at(path: &Path) -> Result<Option<Self>> {
-        Ok(if path.ends_with(PLAN_FILE) && path.is_file() {
-            Some(Self::Bundles(path.with_file_name(".")))
-        } else if path.is_file() || path.join(RECIPE_FILE).is_file() {
-            Some(Self::Recipe(path.into()))
-        } else if path.is_dir() && !bundle::bundles_in(path)?.is_empty() {
-            Some(Self::Bundles(path.into()))
-        } else {
-            None
-        })
-    }
 }
 
 /// Reads both sides, and compiles those that are recipes.
