@@ -20,7 +20,7 @@ pub struct Lock {
     pub(crate) folder: PathBuf,
     /// For every target that has no pin of its own for a request.
     pub(crate) pins: Pins,
-    /// By target, the pins that differ from those. None is empty.
+    /// By target, the pins that win over those. A target without any has no entry.
     pub(crate) own: BTreeMap<String, Pins>,
 }
 
@@ -33,7 +33,7 @@ impl Lock {
         self.len() == 0
     }
 
-    /// Those that have pins of their own.
+    /// The targets that have pins of their own.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
         self.own.keys().map(String::as_str)
     }
@@ -68,28 +68,37 @@ impl Lock {
         self.drop_repeats(request);
     }
 
-    /// For a range that is new: these targets keep the version that they had under the old one, where
-    /// the lock shows just one that fits.
+    /// For a range that is new: these targets keep the version that they had under an old one.
     fn carry_over<'a>(&mut self, request: &LockKey, targets: impl Iterator<Item = &'a String>) {
+        let earlier = self.requests_like(request);
         for target in targets {
-            let requests = self
-                .pins
-                .keys()
-                .chain(self.own_pins(Some(target)).into_iter().flat_map(Pins::keys));
-            let had = requests
-                .filter(|it| it.is_same_chart(request))
-                .filter_map(|it| self.get(Some(target), it));
-            let had = BTreeSet::from_iter(had.filter(|pin| request.allows(pin)));
-            if let Some(pin) = had.first().filter(|_| had.len() == 1).map(|it| Pin::clone(it)) {
+            if let Some(pin) = self.highest_allowed(Some(target), &earlier, request).cloned() {
                 self.own.entry(target.clone()).or_default().entry(request.clone()).or_insert(pin);
             }
         }
     }
 
-    /// For a request that no pin answers.
+    /// Every pinned request for the same chart.
+    fn requests_like(&self, request: &LockKey) -> BTreeSet<LockKey> {
+        let all = self.own.values().chain([&self.pins]).flat_map(Pins::keys);
+        all.filter(|other| other.is_same_chart(request)).cloned().collect()
+    }
+
+    /// Of a target's pins for the `earlier` requests, the highest that `request` allows. Old entries
+    /// stay until they are pruned, so there may be several.
+    fn highest_allowed(
+        &self,
+        target: Option<&str>,
+        earlier: &BTreeSet<LockKey>,
+        request: &LockKey,
+    ) -> Option<&Pin> {
+        let pins = earlier.iter().filter_map(|other| self.get(target, other));
+        pins.filter(|pin| request.allows(pin)).max_by_key(|pin| Version::parse(pin.version()))
+    }
+
+    /// For a request that has no shared pin. Own pins stay, even equal ones: a build only adds entries.
     pub(crate) fn add(&mut self, request: &LockKey, pin: Pin) {
         self.pins.insert(request.clone(), pin);
-        self.drop_repeats(request);
     }
 
     /// Keeps what each target asks for. A request that all of them pin themselves keeps the oldest

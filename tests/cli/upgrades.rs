@@ -266,6 +266,28 @@ fn a_wider_range_is_tried_on_dev_alone() {
 }
 
 #[test]
+fn the_entries_of_older_ranges_do_not_let_other_targets_move() {
+    let repository = Repository::with(&[("web", "1.0.0")]);
+    let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
+    workspace.run("lock").ok();
+    repository.publish("web", "2.0.0", "");
+    workspace.edit("recipe.tier", "1.x", "<3").run("lock").ok();
+    repository.publish("web", "3.0.0", "");
+    workspace.edit("recipe.tier", "<3", "<4").run("update -t dev").ok();
+    assert_eq!(versions(&workspace), ["3.0.0", "2.0.0", "2.0.0"]);
+}
+
+#[test]
+fn a_build_pins_for_the_last_target_what_the_others_have_as_their_own() {
+    let repository = Repository::with(&[("web", "1.0.0"), ("web", "2.0.0")]);
+    let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
+    workspace.run("lock").ok();
+    workspace.edit("recipe.tier", "1.x", "2.x").run("update -t dev -t staging").ok();
+    workspace.build();
+    assert_eq!(versions(&workspace), ["2.0.0"; 3]);
+}
+
+#[test]
 fn updates_at_the_same_time_lose_no_pin() {
     let repository = Repository::with(&[("web", "1.0.0")]);
     let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
