@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use tierup_lang::{Map, Release, Result, SourceFile, Value, syntax, yaml};
 
 use super::copies::UniquePaths;
-use super::draft::{Block, Draft, Files, TargetDraft, ValuesLayer, without};
+use super::draft::{Block, Draft, Files, TargetDraft, ValuesLayer};
 use super::share::{additions, assignments, common, removals};
 use crate::project::RECIPE_FILE;
 
@@ -55,7 +55,7 @@ impl Writer {
         for versions in by_key(&draft.targets) {
             let present: Vec<_> = versions.iter().copied().flatten().collect();
             let (body, fields) = self.shared(&present);
-            let key = syntax::key(&present[0].key);
+            let (key, shared_count) = (syntax::key(&present[0].key), shared_layers(&present).len());
             let mut release = comments(present.iter().flat_map(|block| &block.comments));
             release.extend(braced(head("release", present[0]), body));
             let dropped = |block: &Block| {
@@ -79,7 +79,7 @@ impl Writer {
                     continue;
                 };
                 lines.append(&mut release);
-                let layers = &block.layers[shared_layers(&present).len()..];
+                let layers = &block.layers[shared_count..];
                 let stem = format!("{}-{}", block.key, target.name.as_deref().unwrap_or_default());
                 let body = self.body(&fields, layers, &block.fields, &stem, true);
                 if !body.is_empty() {
@@ -109,7 +109,7 @@ impl Writer {
         let layers = shared_layers(versions);
         let mut fields = with_layers(&inherited, layers);
         let all: Vec<_> = versions.iter().map(|version| &version.fields).collect();
-        fields.merge(&without(&without(&common(&all), &LISTS), &["values"]));
+        fields.merge(&common(&all).without(&LISTS).without(&["values"]));
         // A value that any target takes from a file stays out of the shared block, where it would hide the file's.
         let own = |it: &&Block| {
             additions(&with_layers(&inherited, &it.layers)["values"], &it.fields["values"])

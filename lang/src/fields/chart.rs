@@ -15,8 +15,9 @@ impl Block<'_> {
         let Some(datum) = self.field(field) else { return Ok(()) };
         // Without a scheme, `chart` is a name or a path.
         let url = datum.as_text(field).ok().filter(|url| field != "chart" || url.contains("://"));
-        let what = format!("`{field}` at {}", datum.written());
-        url.map_or(Ok(()), |url| RemoteChart::refuse_login(url, &what))
+        let Some(url) = url else { return Ok(()) };
+        // Not yet text: finding the line's number takes a pass over the file.
+        RemoteChart::refuse_login(url, format_args!("`{field}` at {}", datum.written()))
     }
 
     fn source(&self) -> Result<Spanned<ChartSource>> {
@@ -136,7 +137,7 @@ impl Block<'_> {
 
     fn oci(&self, reference: String, chart: &Datum) -> Result<RemoteChart> {
         let path = reference.split("@sha256:").next().unwrap_or_default();
-        match path["oci://".len()..].rsplit_once('/') {
+        match path.strip_prefix("oci://").and_then(|path| path.rsplit_once('/')) {
             Some((_, name)) if name.contains(':') => Err(chart
                 .error("an `oci://` chart takes no tag")
                 .help("move the tag to `version`")

@@ -4,9 +4,7 @@ use std::path::{Component, Path};
 
 use super::{FieldReader, choose, is_address, known_keys, names, present, text};
 use crate::eval::Datum;
-use crate::{
-    ArgoCdSettings, Diagnostic, FluxSettings, Output, RemoteChart, Result, Tool, ValuesSecret,
-};
+use crate::{ArgoCdSettings, Diagnostic, FluxSettings, Output, RemoteChart, Result, Tool};
 
 const FLUX_KEYS: [&str; 6] =
     ["interval", "namespace", "path", "resources", "source", "source_kind"];
@@ -71,19 +69,6 @@ pub(super) fn output(fields: &mut FieldReader) -> Output {
     Output::ArgoCd { argocd }
 }
 
-/// An item of a release's `values_from`: `NAME`, or `NAME/KEY`.
-pub(super) fn values_secret(item: &Datum, what: &str) -> Result<ValuesSecret> {
-    let written = text(item, what)?;
-    let (name, key) = written.split_once('/').unwrap_or((&written, "values.yaml"));
-    let is_key =
-        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    if is_key && name.split('.').all(names::is_label) {
-        return Ok(ValuesSecret { name: name.into(), key: key.into() });
-    }
-    let error = item.error(format!("{what} must name a Secret"));
-    Err(error.help("write \"NAME\" for its key `values.yaml`, or \"NAME/KEY\"").into())
-}
-
 fn inner_path(datum: &Datum, what: &str) -> Result<String> {
     let written = text(datum, what)?;
     let parts = Path::new(&written).components().filter(|part| *part != Component::CurDir);
@@ -121,7 +106,7 @@ fn duration(datum: &Datum, what: &str) -> Result<String> {
 fn repository(datum: &Datum, what: &str) -> Result<String> {
     let url = text(datum, what)?;
     let help = vec!["take it out, and give Argo CD the login with `argocd repo add`".to_string()];
-    RemoteChart::refuse_login(&url, &format!("{what} at {}", datum.written()))
+    RemoteChart::refuse_login(&url, format_args!("{what} at {}", datum.written()))
         .map_err(|error| error.map(|it| Diagnostic { help: help.clone(), ..it }))?;
     match is_address(&url) {
         true => Ok(url),
