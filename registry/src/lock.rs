@@ -78,6 +78,24 @@ impl Lock {
         }
     }
 
+    /// For a range that is new, while targets have different versions of its chart: each keeps its
+    /// version if the range allows that, and so none gets one that no other has tried.
+    pub(crate) fn keep_versions(&mut self, request: &LockKey) {
+        if self.pins.contains_key(request) || self.own.values().any(|it| it.contains_key(request)) {
+            return;
+        }
+        let earlier = self.requests_like(request);
+        let differing =
+            self.own.iter().filter(|(_, own)| earlier.iter().any(|it| own.contains_key(it)));
+        let differing = Vec::from_iter(differing.map(|(target, _)| target.clone()));
+        if !differing.is_empty() {
+            self.carry_over(request, differing.iter());
+            let shared = self.highest_allowed(None, &earlier, request).cloned();
+            self.pins.extend(shared.map(|pin| (request.clone(), pin)));
+            self.drop_repeats(request);
+        }
+    }
+
     /// Every pinned request for the same chart.
     fn requests_like(&self, request: &LockKey) -> BTreeSet<LockKey> {
         let all = self.own.values().chain([&self.pins]).flat_map(Pins::keys);

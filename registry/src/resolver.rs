@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tierup_cache::{Cache, locked};
 use tierup_lang::{ChartSource, Error, Mirrors, Result, Spanned, merge_across_targets};
 
-use crate::finder::{Assembled, Finder};
+use crate::finder::{Assembled, ChartId, Finder};
 use crate::lock::{Ledger, LockKey, Pins};
 use crate::source::remote::Remote;
 use crate::{Environment, Lock, Options, ResolvedChart};
@@ -72,8 +72,21 @@ impl Resolver {
         &self,
         targets: &[TargetCharts],
     ) -> Result<Vec<Vec<Arc<ResolvedChart>>>> {
+        self.keep_versions(targets);
         let charts = |found: Vec<Assembled>| found.into_iter().map(|it| it.chart).collect();
         Ok(self.assemble(targets)?.into_iter().map(charts).collect())
+    }
+
+    fn keep_versions(&self, targets: &[TargetCharts]) {
+        let mut lock = locked(&self.lock);
+        if self.remote.options.locked || lock.own.is_empty() {
+            return;
+        }
+        for (_, source) in targets.iter().flat_map(|it| &it.sources) {
+            if let Ok(ChartId::Remote(request)) = ChartId::of(source, &lock.folder) {
+                lock.keep_versions(&request);
+            }
+        }
     }
 
     pub fn lock(&self) -> Lock {

@@ -288,6 +288,19 @@ fn a_build_pins_for_the_last_target_what_the_others_have_as_their_own() {
 }
 
 #[test]
+fn an_edited_range_moves_no_target_while_their_versions_differ() {
+    let repository = Repository::with(&[("web", "1.0.0")]);
+    let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
+    workspace.run("lock").ok();
+    repository.publish("web", "1.1.0", "tried");
+    workspace.run("update -t dev").ok();
+    repository.publish("web", "1.2.0", "untried");
+    workspace.edit("recipe.tier", "1.x", "^1").run("build --locked").exits(1);
+    workspace.run("build -t prod").ok();
+    assert_eq!(versions(&workspace), ["1.1.0", "1.0.0", "1.0.0"]);
+}
+
+#[test]
 fn updates_at_the_same_time_lose_no_pin() {
     let repository = Repository::with(&[("web", "1.0.0")]);
     let workspace = fleet(&from(&repository, "web", "version = \"1.x\""));
