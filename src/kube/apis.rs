@@ -72,8 +72,7 @@ pub fn is_builtin_group(group: &str) -> bool {
 
 /// Also knows removed kinds, and those that a cluster has to switch on.
 pub fn lookup(group: &str, kind: &str) -> Option<&'static BuiltinKind> {
-    let found = KINDS.binary_search_by_key(&(group, kind), |builtin| (builtin.group, builtin.kind));
-    found.ok().map(|index| &KINDS[index])
+    KINDS.iter().find(|builtin| builtin.kind == kind && builtin.group == group)
 }
 
 /// The plural by which webhooks and roles know a kind: a guess, unless it is built in.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::Deserialize;
 use tierup_cache::Memo;
@@ -30,9 +30,18 @@ pub(super) static RULES: LazyLock<Rules> = LazyLock::new(|| {
 pub(super) struct Builtins {
     /// By `GROUP/VERSION/KIND`, its type.
     kinds: HashMap<&'static str, &'static str>,
-    pub types: HashMap<&'static str, Schema>,
+    types: HashMap<&'static str, TypeRows>,
+    minor: u32,
     /// The table has this very version, so that a field which it lacks is surely unknown.
     pub is_exact: bool,
+}
+
+/// A type's rows of the table. A platform uses few types, so each is read only once it is needed.
+#[derive(Default)]
+struct TypeRows {
+    /// Each as `FIELD FIELD_TYPE LIST_KEYS`.
+    fields: Vec<&'static str>,
+    schema: OnceLock<Schema>,
 }
 
 impl Builtins {
@@ -43,56 +52,62 @@ impl Builtins {
     }
 
     pub fn kind(&self, api: &Api) -> Option<&Schema> {
-        self.types.get(self.kinds.get(&*format!("{}/{}/{}", api.group, api.version, api.kind))?)
+        self.named(self.kinds.get(&*format!("{}/{}/{}", api.group, api.version, api.kind))?)
     }
 
     pub fn metadata(&self) -> &Schema {
-        &self.types[METADATA]
+        self.named(METADATA).expect("builtin.txt has the metadata")
     }
 
     /// The type that a field refers to, or else the field's own schema.
     pub fn resolve<'a>(&'a self, schema: &'a Schema) -> &'a Schema {
-        schema.reference.and_then(|name| self.types.get(name)).unwrap_or(schema)
+        schema.reference.and_then(|name| self.named(name)).unwrap_or(schema)
     }
 
     fn read(wanted: u32) -> Self {
         let (heading, rows) = TABLE.split_once('\n').unwrap_or_default();
         let known = Vec::from_iter(heading.split(' ').flat_map(str::parse::<u32>));
         let minor = wanted.clamp(known[0], known[1]);
-        let (mut kinds, mut types) = (HashMap::new(), HashMap::<_, Schema>::new());
+        let (mut kinds, mut types) = (HashMap::new(), HashMap::<_, TypeRows>::new());
         for row in rows.lines() {
-            let mut words = row.split(' ');
-            match [(); 5].map(|()| words.next().unwrap_or_default()) {
+            let mut parts = row.splitn(3, ' ');
+            match [(); 3].map(|()| parts.next().unwrap_or_default()) {
                 [lifetime, ..] if !minors(lifetime).contains(&minor) => {}
-                [_, api, name, "", _] => _ = kinds.insert(api, name),
-                [_, name, key, field, keys] => {
-                    let mut field = field_schema(field);
-                    let keys = (keys != "-")
-                        .then(|| keys.split(',').filter(|it| *it != "=").map(String::from));
-                    field.rules.extend(keys.map(|keys| Rule::Keys(keys.collect())));
-                    let outer = types.entry(name).or_default();
-                    outer.kind = Some(Type::Object);
-                    outer.properties.insert(key.into(), field);
-                }
+                [_, api, name] if api.contains('/') => _ = kinds.insert(api, name),
+                [_, name, field] => types.entry(name).or_default().fields.push(field),
             }
         }
-        for name in kinds.values() {
-            let status = types.get_mut(name).and_then(|kind| kind.properties.get_mut("status"));
-            status.into_iter().for_each(|status| status.rules.push(Rule::Lax));
+        Self { kinds, types, minor: wanted, is_exact: minor == wanted }
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Schema> {
+        let TypeRows { fields, schema } = self.types.get(name)?;
+        Some(schema.get_or_init(|| self.read_type(name, fields)))
+    }
+
+    fn read_type(&self, name: &str, rows: &[&'static str]) -> Schema {
+        let mut schema = Schema { kind: Some(Type::Object), ..Schema::default() };
+        for row in rows {
+            let mut words = row.split(' ');
+            let [key, field, keys] = [(); 3].map(|()| words.next().unwrap_or_default());
+            let mut field = field_schema(field);
+            let keys =
+                (keys != "-").then(|| keys.split(',').filter(|it| *it != "=").map(String::from));
+            field.rules.extend(keys.map(|keys| Rule::Keys(keys.collect())));
+            if key == "status" && self.kinds.values().any(|kind| *kind == name) {
+                field.rules.push(Rule::Lax);
+            }
+            schema.properties.insert(key.into(), field);
         }
-        for (name, rules) in &RULES.types {
-            types
-                .get_mut(name.as_str())
-                .into_iter()
-                .for_each(|it| it.tighten(&Schema::read(rules, &Value::clone)));
+        if let Some(rules) = RULES.types.get(name) {
+            schema.tighten(&Schema::read(rules, &Value::clone));
         }
-        let fields = types.values_mut().flat_map(|it| it.properties.values_mut());
-        for rule in fields.flat_map(|field| &mut field.rules) {
-            if matches!(*rule, Rule::LaxBefore(first) if wanted < first) {
+        for rule in schema.properties.values_mut().flat_map(|field| &mut field.rules) {
+            if matches!(*rule, Rule::LaxBefore(first) if self.minor < first) {
                 *rule = Rule::Lax;
             }
         }
-        Self { kinds, types, is_exact: minor == wanted }
+        schema
     }
 }
 

@@ -28,8 +28,7 @@ fn faults(object: &str, schema: Option<&str>, kubernetes: &str) -> String {
 fn every_rule_is_for_a_type_and_fields_that_exist() {
     let builtins = Builtins::of(34);
     for (name, rules) in &RULES.types {
-        let fields =
-            &builtins.types.get(name.as_str()).unwrap_or_else(|| panic!("{name}")).properties;
+        let fields = &builtins.named(name).unwrap_or_else(|| panic!("{name}")).properties;
         let required = rules["required"].items().iter().filter_map(Value::as_str);
         for field in rules["properties"].entries().map(|(key, _)| &**key).chain(required) {
             assert!(fields.contains_key(field), "{name} {field}");
