@@ -164,7 +164,9 @@ impl<'a> Judge<'a> {
             .with(finding.path().unwrap_or_default())
             .finish();
         let is_news = cache.get::<bool>(&key).is_none();
-        cache.put(&key, &true);
+        if is_news {
+            cache.put(&key, &true);
+        }
         is_news
     }
 }
