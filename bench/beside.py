@@ -121,6 +121,16 @@ def remote(folder: Path, runs: int, count: int = 40) -> None:
 
         report(f"Cold, {count} generated charts from a repository", *interleaved(runs, [ours, theirs]))
 
+        row(f"`outdated` of those {count}", duration(statistics.median(shell.seconds("tierup", "outdated") for _ in range(runs))), "", "")
+        fleets = {
+            "1,000 releases": "".join(f'release r{number} {{ repo = "{url}", chart = "{names[number % count]}" }}\n' for number in range(1000)),
+            "500 targets": "".join(lines) + "".join(f"target t{number} {{}}\n" for number in range(500)),
+        }
+        for size, recipe in fleets.items():
+            (folder / "recipe.tier").write_text(recipe)
+            cost = shell.cost("tierup", "outdated")
+            row(f"`outdated` of {size}", f"{duration(cost.seconds)}, {cost.megabytes:.0f} MB", "", "")
+
         generate.pad_index(served / "index.yaml", megabytes=30)
         (folder / "recipe.tier").write_text(lines[0])
         costs = []

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import generate
+import recipes
 from beside import report
 from subject import Subject
-from timing import Shell, interleaved
+from timing import Cost, Shell, growth_row, growth_table, interleaved
 
 ROOT = Path(__file__).resolve().parent.parent
 # Where charts take a label or an annotation.
@@ -91,3 +92,36 @@ def first_install(shell: Shell, plugins: Path, count: int = 40) -> None:
             times.append(shell.seconds(*command))
     report(f"First install of {count} generated releases", times[0], times[1])
     report("The same, beside the delays of its longest chain", times[0], max(chains))
+
+
+def life_cycle(shell: Shell, count: int) -> dict[str, Cost]:
+    """Of releases without pods, which two cores could not schedule by the thousand."""
+    text = recipes.releases(count).replace("./charts/chart-2", "./charts/settings")
+    generate.write(shell.folder / "recipe.tier", text)
+    shell.remove("cache", "bundle")
+    shell.output("tierup", "build")
+    with running(shell):
+        costs = {"first `apply`": shell.cost("tierup", "apply"), "`status`": shell.cost("tierup", "status")}
+        costs["`apply`, no change"] = shell.cost("tierup", "apply")
+        generate.write(shell.folder / "recipe.tier", text.replace("values.replicas = 2,", "values.replicas = 0,"))
+        costs["`apply`, one value"] = shell.cost("tierup", "apply")
+        costs["`destroy`"] = shell.cost("tierup", "destroy", "--yes", "--allow", "crd-deleted")
+    return costs
+
+
+def fleet_status(shell: Shell, count: int) -> Cost:
+    """All targets look at one empty cluster."""
+    generate.write(shell.folder / "recipe.tier", recipes.targets(count))
+    shell.remove("cache", "bundle")
+    shell.output("tierup", "build")
+    with running(shell):
+        return shell.cost("tierup", "status", "-t", "*", code=2)
+
+
+def scale(shell: Shell, releases: int = 1000, targets: int = 500) -> None:
+    recipes.small_charts(shell.folder / "charts")
+    growth_table("Command")
+    growth_row(f"{targets} targets", "`status`", fleet_status(shell, targets // 10), fleet_status(shell, targets))
+    tenth, full = life_cycle(shell, releases // 10), life_cycle(shell, releases)
+    for command in full:
+        growth_row(f"{releases:,} releases", command, tenth[command], full[command])

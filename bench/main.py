@@ -16,6 +16,8 @@ from timing import Shell, table
 
 CASES = ["builds", "patched", "fleet", "remote", "scale"]
 CLUSTER_CASES = ["apply", "install"]
+# It takes a quarter of an hour, and so runs only when it is named.
+SLOW_CASE = "cluster-scale"
 
 
 def recipe_for(given: Path | None, scratch: Path) -> Path:
@@ -36,7 +38,7 @@ def main() -> None:
     parser.add_argument("recipe", nargs="?", type=Path, help="a recipe, or a folder of charts (default: generated ones)")
     parser.add_argument("--set", action="append", default=[], metavar="PARAM=VALUE")
     parser.add_argument("-t", "--target")
-    parser.add_argument("--case", action="append", choices=CASES + CLUSTER_CASES, help="repeatable (default: all that can run)")
+    parser.add_argument("--case", action="append", choices=[*CASES, *CLUSTER_CASES, SLOW_CASE], help=f"repeatable (default: all that can run but {SLOW_CASE})")
     parser.add_argument("--plugins", type=Path, metavar="DIR", help="Helm's plugin folder with helm-diff, for apply and install")
     parser.add_argument("--patch", action="append", default=[], metavar="RELEASE", help="for the patched case")
     parser.add_argument("--runs", type=int, default=5)
@@ -48,10 +50,10 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        for name in ("subject", "remote", "install", "scale"):
+        for name in ("subject", "remote", "install", "scale", SLOW_CASE):
             (scratch / name).mkdir()
         subject = Subject(Shell(scratch / "subject"), recipe_for(given.recipe, scratch), options)
-        if cases != ["scale"]:
+        if set(cases) - {"scale", SLOW_CASE}:
             table("Case", "tierup", "helmfile", "Ratio")
         if "builds" in cases:
             beside.builds(subject, given.runs)
@@ -67,6 +69,8 @@ def main() -> None:
             cluster.first_install(Shell(scratch / "install"), given.plugins.resolve())
         if "scale" in cases:
             alone.scale(subject, scratch / "scale", given.runs)
+        if SLOW_CASE in cases:
+            cluster.scale(Shell(scratch / SLOW_CASE))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ class Shell:
             sys.exit(f"{' '.join(command)} failed:\n{(self.folder / 'stderr.log').read_text()}")
         return elapsed
 
-    def cost(self, *command: str) -> Cost:
+    def cost(self, *command: str, code: int = 0) -> Cost:
         """Samples the process's own peak memory: what `wait4` reports would include Helm's."""
         with open(self.folder / "stderr.log", "w") as log:
             start = time.perf_counter()
@@ -67,7 +67,7 @@ class Shell:
                         peak = int(line.split()[1])
                 time.sleep(min(0.05, 0.001 + (time.perf_counter() - start) / 100))
             elapsed = time.perf_counter() - start
-        if child.returncode != 0:
+        if child.returncode != code:
             sys.exit(f"{' '.join(command)} failed:\n{(self.folder / 'stderr.log').read_text()}")
         return Cost(elapsed, peak / 1024)
 
@@ -93,3 +93,12 @@ def table(*headings: str) -> None:
 
 def row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def growth_table(subject: str) -> None:
+    table("Size", subject, "A tenth", "In full", "Growth in time", "In memory")
+
+
+def growth_row(size: str, subject: str, tenth: Cost, full: Cost) -> None:
+    cells = [f"{duration(it.seconds)}, {it.megabytes:.0f} MB" for it in (tenth, full)]
+    row(size, subject, *cells, f"{full.seconds / tenth.seconds:.1f}x", f"{full.megabytes / tenth.megabytes:.1f}x")
