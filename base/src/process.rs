@@ -97,8 +97,19 @@ impl Leftovers {
 
 /// Runs `command` to its end. Past `limit` it is killed, and the error's kind is `TimedOut`.
 pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    run_with_prelude(command, || {}, input, limit)
+}
+
+/// Like `run`. `prelude` runs while the program starts, and before it gets any input.
+pub fn run_with_prelude(
+    command: &mut Command,
+    prelude: impl FnOnce(),
+    input: &[u8],
+    limit: Duration,
+) -> io::Result<Output> {
     // A group of its own, so that a wrapper script's children die with it.
     let (mut child, group) = start(command.process_group(0), Running::Group)?;
+    prelude();
     let stdin = child.stdin.take();
     let (done, finished) = mpsc::channel::<()>();
     let output = thread::scope(|scope| {

@@ -225,7 +225,7 @@ fn is_simple_list(items: &[u8]) -> bool {
 }
 
 /// Whether it is UTF-8 with no control character, and no line break but `\n`.
-fn is_printable(text: &[u8]) -> bool {
+pub fn is_printable(text: &[u8]) -> bool {
     let is_usual = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
     let Ok(decoded) = str::from_utf8(text) else { return false };
     // Without an early exit, so that each chunk is checked with vector instructions.

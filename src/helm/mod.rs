@@ -1,12 +1,14 @@
 //! The `helm` program, and rendering a chart with it.
 
 mod block_yaml;
+mod embedded_json;
 mod invocation;
 mod program;
 mod schemas;
 mod scratch_copies;
 mod shim;
 mod shortcuts;
+mod switches;
 
 pub use invocation::Invocation;
 pub use program::{Attempt, Helm};

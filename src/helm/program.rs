@@ -34,6 +34,10 @@ const ENVIRONMENT: [(&str, &str); 8] = [
     ("TZ", "UTC"),
 ];
 
+/// At each start, the kubectl in Helm unpacks its help texts for the locale. That is a third of a small
+/// chart's render, and this locale has next to none. No message of Helm itself is translated.
+const LEAN_LOCALE: (&str, &str) = ("LC_ALL", "fr_FR.UTF-8");
+
 /// The inner error is Helm's refusal of the chart, which the same input gets every time. The outer
 /// one says nothing about the chart: Helm crashed, hung or did not start.
 pub type Attempt<T, E = Error> = Result<Result<T, E>>;
@@ -52,6 +56,8 @@ pub struct Helm {
     /// Differs between any two programs that may render differently.
     pub identity: Digest,
     pub is_version_3: bool,
+    /// It is Helm's own binary, and no shim.
+    pub(super) is_binary: bool,
 }
 
 impl Helm {
@@ -71,11 +77,18 @@ impl Helm {
         let mut stamp = Stamp::new("helm binary");
         stamp.add(&program, &fs_err::metadata(&program)?);
         let file = stamp.finish_at_once();
-        let mut helm = Self { program, timeout: timeout()?, identity: file, is_version_3: false };
+        let mut helm = Self {
+            program,
+            timeout: timeout()?,
+            identity: file,
+            is_version_3: false,
+            is_binary: false,
+        };
         let binary_version = cache.remember(&file, || {
             let is_binary = is_helm_binary(&helm.program).unwrap_or(false);
             is_binary.then(|| helm.ask_version()).transpose()
         })?;
+        helm.is_binary = binary_version.is_some();
         let shim = binary_version.is_none().then(|| script(&helm.program));
         let version = binary_version.map_or_else(|| helm.ask_version(), Ok)?;
         helm.is_version_3 = version.trim_start_matches('v').starts_with("3.");
@@ -84,7 +97,8 @@ impl Helm {
     }
 
     fn ask_version(&self) -> Result<String> {
-        let printed = self.run(Command::new(&self.program).args(["version", "--short"]), "")?;
+        let printed =
+            self.run(Command::new(&self.program).args(["version", "--short"]), || {}, "")?;
         let version = printed.map_err(|refusal| refusal.error)?.trim().to_string();
         let mut numbers = version.trim_start_matches('v').split('.').map(str::parse);
         if let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next())
@@ -99,11 +113,13 @@ impl Helm {
 
     /// Runs `helm template`.
     /// `scratch` takes the files that flags refer to. Values go through a pipe, never the disk.
+    /// `prelude` runs while Helm starts, and may still fill `archive`: Helm reads its values first.
     pub(super) fn template(
         &self,
         archive: &Path,
         invocation: &Invocation,
         scratch: &Path,
+        prelude: impl FnOnce(),
     ) -> Attempt<String, Refusal> {
         let Invocation { name, namespace, kubernetes, apis, values, .. } = invocation;
         let mut command = Command::new(&self.program);
@@ -111,15 +127,21 @@ impl Helm {
         command.args(["--include-crds", "--skip-tests", "--values=-"]);
         command.args([format!("--namespace={namespace}"), format!("--kube-version={kubernetes}")]);
         command.args(apis.iter().map(|api| format!("--api-versions={api}")));
-        self.run(command.args(invocation.flags(scratch)?), values)
+        self.run(command.args(invocation.flags(scratch)?), prelude, values)
     }
 
-    fn run(&self, command: &mut Command, input: &str) -> Attempt<String, Refusal> {
+    fn run(
+        &self,
+        command: &mut Command,
+        prelude: impl FnOnce(),
+        input: &str,
+    ) -> Attempt<String, Refusal> {
         for (name, _) in env::vars_os().filter(|(name, _)| is_setting(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        command.envs(ENVIRONMENT);
-        let output = process::run(command, input.as_bytes(), self.timeout).map_err(|error| {
+        command.envs(ENVIRONMENT).envs(self.is_binary.then_some(LEAN_LOCALE));
+        let output = process::run_with_prelude(command, prelude, input.as_bytes(), self.timeout);
+        let output = output.map_err(|error| {
             if error.kind() == io::ErrorKind::TimedOut {
                 Diagnostic::error(format!("helm did not finish in {:?}", self.timeout))
                     .help("set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow")

@@ -1,19 +1,21 @@
 //! Has Helm render the fastest copy of a chart that gives the true result.
 
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use tierup_base::process::Scratch;
-use tierup_cache::{Digest, Key, Memo};
+use tierup_cache::{Digest, Memo};
 use tierup_lang::Result;
-use tierup_registry::Chart;
+use tierup_registry::ResolvedChart;
 
 use super::invocation::Invocation;
 use super::program::{Attempt, Helm};
-use super::shortcuts::{Cut, Shortcuts, read_output, scratch_copy};
+use super::shortcuts::{Cut, ScratchCopy, Shortcuts};
+use super::switches::Switches;
 use crate::kube::Document;
-use crate::template::reads_files;
+use crate::template::may_read_crds;
 
 /// How much of a chart a render must show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,18 +25,24 @@ pub enum Detail {
     WithoutSchemas,
 }
 
-/// The copies of this run, in a private folder. Each is written once.
+/// The copies of this run. Each is made once, and lies in a private folder while Helm reads it.
 #[derive(Default)]
 pub struct ScratchCopies {
     folder: OnceLock<Result<Scratch>>,
-    cut: Memo<Digest, Arc<Cut>>,
-    archives: Memo<(Digest, Shortcuts), Result<Arc<Archive>>>,
+    cuts: Memo<Digest, Result<Arc<Cut>>>,
+    switches: Memo<Digest, Arc<Switches>>,
+    copies: Memo<(Digest, Shortcuts), Arc<ScratchCopy>>,
 }
 
-struct Archive {
-    path: PathBuf,
-    copy: Chart,
-    shortcuts: Shortcuts,
+/// What one run of Helm may try.
+#[derive(Clone, Copy)]
+struct Trial {
+    detail: Detail,
+    /// Whether it takes shortcuts that make the render fail where they do not hold.
+    takes_risks: bool,
+    watches_release_state: bool,
+    /// Whether Helm starts while the copy is still being made.
+    starts_early: bool,
 }
 
 impl ScratchCopies {
@@ -43,60 +51,80 @@ impl ScratchCopies {
     pub fn render(
         &self,
         helm: &Helm,
-        chart: &Chart,
-        digest: Digest,
+        chart: &ResolvedChart,
         invocation: &Invocation,
         detail: Detail,
         reads_release_state: Option<&AtomicBool>,
     ) -> Attempt<Vec<Document>> {
-        let cut = match detail {
-            Detail::WithoutSchemas => self.cut(chart, digest),
-            Detail::Full => Arc::default(),
-        };
-        let mut wanted = Shortcuts {
-            cut_templates: detail == Detail::WithoutSchemas,
-            cut_crd_folders: cut.has_unread_crds && !invocation.texts().any(reads_files),
-            watch_release_state: reads_release_state.is_some_and(|it| !it.load(Ordering::Relaxed)),
+        let mut trial = Trial {
+            detail,
+            takes_risks: detail == Detail::WithoutSchemas,
+            watches_release_state: reads_release_state
+                .is_some_and(|it| !it.load(Ordering::Relaxed)),
+            // A shim may look at the archive before Helm does.
+            starts_early: helm.is_binary,
         };
         loop {
-            let archive = self.archive(chart, digest, &cut, wanted)?;
-            let taken = archive.shortcuts;
-            let refusal = match helm.template(&archive.path, invocation, self.folder()?)? {
-                Ok(output) => return Ok(Ok(read_output(&output, &archive.copy, &cut.files))),
+            let folder = self.folder()?;
+            let archive = tempfile::Builder::new().suffix(".tgz").tempfile_in(folder)?;
+            let written = OnceLock::<Result<_>>::new();
+            let write = || {
+                written.get_or_init(|| {
+                    let copy = self.copy(chart, invocation, trial)?;
+                    archive.as_file().write_all(&copy.chart.pack_uncompressed())?;
+                    Ok(copy)
+                })
+            };
+            if !trial.starts_early {
+                write().clone()?;
+            }
+            let outcome = helm.template(archive.path(), invocation, folder, || _ = write());
+            let copy = write().clone()?;
+            let refusal = match outcome? {
+                Ok(output) => return Ok(Ok(copy.documents(&output))),
                 Err(refusal) => refusal,
             };
-            if !taken.cut_templates && !taken.watch_release_state {
+            if !copy.taken.can_fail() && !trial.starts_early {
                 return Ok(Err(refusal.error));
             }
-            if let Some(flag) = reads_release_state.filter(|_| taken.watch_release_state) {
+            let was_watched = copy.taken.watch_release_state;
+            if let Some(flag) = reads_release_state.filter(|_| was_watched) {
                 flag.store(true, Ordering::Relaxed);
             }
             // Any other failure may be due to a shortcut; and if not, it needs true line numbers.
-            wanted.cut_templates &= taken.watch_release_state && refusal.reads_release_state;
-            wanted.watch_release_state = false;
+            trial.takes_risks &= was_watched && refusal.reads_release_state;
+            trial.watches_release_state &= !was_watched;
+            trial.starts_early = false;
         }
     }
 
-    pub fn cut(&self, chart: &Chart, digest: Digest) -> Arc<Cut> {
-        self.cut.get_or(digest, || Arc::new(Cut::of(chart)))
+    pub fn cut(&self, chart: &ResolvedChart) -> Result<Arc<Cut>> {
+        self.cuts.get_or(chart.digest, || Ok(Arc::new(Cut::of(&*chart.load()?))))
     }
 
-    fn archive(
+    fn copy(
         &self,
-        chart: &Chart,
-        digest: Digest,
-        cut: &Cut,
-        wanted: Shortcuts,
-    ) -> Result<Arc<Archive>> {
-        self.archives.get_or((digest, wanted), || {
-            let flags = [wanted.cut_templates, wanted.cut_crd_folders, wanted.watch_release_state]
-                .map(u8::from);
-            let name = Key::new("scratch copy").with(digest).with(flags).finish();
-            let path = self.folder()?.join(format!("{name}.tgz"));
-            let (copy, shortcuts) = scratch_copy(chart, &cut.files, wanted);
-            fs_err::write(&path, copy.pack_uncompressed())?;
-            Ok(Arc::new(Archive { path, copy, shortcuts }))
-        })
+        chart: &ResolvedChart,
+        invocation: &Invocation,
+        trial: Trial,
+    ) -> Result<Arc<ScratchCopy>> {
+        let files = chart.load()?;
+        let cut = match trial.detail {
+            Detail::WithoutSchemas => self.cut(chart)?,
+            Detail::Full => Arc::default(),
+        };
+        let off = || {
+            let switches = self.switches.get_or(chart.digest, || Arc::new(Switches::of(&files)));
+            switches.off(&files, &invocation.values)
+        };
+        let wanted = Shortcuts {
+            cut_templates: trial.takes_risks,
+            cut_crd_folders: cut.has_unread_crds && !invocation.texts().any(may_read_crds),
+            watch_release_state: trial.watches_release_state,
+            hollow: trial.takes_risks.then(off).unwrap_or_default(),
+        };
+        let make = || Arc::new(ScratchCopy::of(&files, cut, &wanted));
+        Ok(self.copies.get_or((chart.digest, wanted.clone()), make))
     }
 
     fn folder(&self) -> Result<&Path> {

@@ -2,32 +2,53 @@
 //!
 //! Where a template could notice a shortcut, the copy makes the render fail instead.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
 use tierup_registry::{Chart, ChartFiles};
 
+use super::embedded_json::EmbeddedJson;
 use super::schemas::{find_schemas, without};
+use super::switches::hollow_out;
 use crate::kube::{Document, Origin, split_documents};
 use crate::template::{
-    actions, any_token, edited, is_inert, is_partial, is_template, names_release_state, reads_files,
+    actions, any_token, edited, is_inert, is_partial, is_template, may_read_crds,
+    names_release_state,
 };
 
 /// What Helm says when a watched copy reads the state of its release.
 pub const READS_RELEASE_STATE: &str = "tierup: the chart can tell an upgrade";
 const SOURCE_LINE: &str = "---\n# Source: ";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shortcuts {
-    /// Templates are rendered without their CRD schemas.
+    /// Templates are rendered without their CRD schemas and their long lines of JSON.
     pub cut_templates: bool,
-    /// So are the files of `crds/`. Only for a release that reads no files, since nothing can make
-    /// `.Files` fail.
+    /// The files of `crds/` lack their schemas too. Only for a release that cannot read those, since
+    /// nothing can make `.Files` fail.
     pub cut_crd_folders: bool,
     /// The render fails if it reads `.Release.IsUpgrade` or the like, so that one which passes
     /// stands for the upgrade too.
     pub watch_release_state: bool,
+    /// The folders of subcharts that are taken to be off. The render fails if one is on.
+    pub hollow: BTreeSet<String>,
+}
+
+impl Shortcuts {
+    /// Whether a failure of the render may be due to them.
+    pub fn can_fail(&self) -> bool {
+        self.cut_templates || self.watch_release_state || !self.hollow.is_empty()
+    }
+}
+
+/// What Helm is given in place of a chart.
+pub struct ScratchCopy {
+    pub chart: Chart,
+    /// Those of the wanted shortcuts that changed it.
+    pub taken: Shortcuts,
+    cut: Arc<Cut>,
+    json: EmbeddedJson,
 }
 
 /// A chart without its CRD schemas.
@@ -51,7 +72,7 @@ impl Cut {
         }
         let mut active = chart.files.iter().filter(|(path, _)| !is_inert(path));
         let has_unread_crds = files.keys().any(|path| is_in_crd_folder(path))
-            && !active.any(|(path, bytes)| reads_files(files.get(path).unwrap_or(bytes)));
+            && !active.any(|(path, bytes)| may_read_crds(files.get(path).unwrap_or(bytes)));
         Self { files, has_unread_crds, blocks }
     }
 
@@ -61,27 +82,52 @@ impl Cut {
     }
 }
 
-/// The copy, and those of the `wanted` shortcuts that changed it.
-pub fn scratch_copy(chart: &Chart, cut: &ChartFiles, wanted: Shortcuts) -> (Chart, Shortcuts) {
-    let (mut copy, mut taken) = (chart.clone(), Shortcuts::default());
-    if wanted.cut_crd_folders {
-        copy.files.extend(cut.clone().into_iter().filter(|(path, _)| is_in_crd_folder(path)));
-        taken.cut_crd_folders = true;
-    }
-    for (path, bytes) in copy.files.iter_mut().filter(|(path, _)| is_template(path)) {
-        if let Some(shorter) = cut.get(path).filter(|it| wanted.cut_templates && can_cut(path, it))
-        {
-            *bytes = [refuse_include(path).as_bytes(), shorter].concat().into();
-            taken.cut_templates = true;
+impl ScratchCopy {
+    pub fn of(chart: &Chart, cut: Arc<Cut>, wanted: &Shortcuts) -> Self {
+        let (mut chart, mut json) = (chart.clone(), EmbeddedJson::default());
+        let mut taken =
+            Shortcuts { cut_templates: false, watch_release_state: false, ..wanted.clone() };
+        if wanted.cut_crd_folders {
+            chart
+                .files
+                .extend(cut.files.clone().into_iter().filter(|(path, _)| is_in_crd_folder(path)));
         }
-        if wanted.watch_release_state
-            && let Some(watched) = watched(bytes)
-        {
-            *bytes = watched.into();
-            taken.watch_release_state = true;
+        wanted.hollow.iter().for_each(|folder| hollow_out(&mut chart, folder));
+        for (path, bytes) in chart.files.iter_mut().filter(|(path, _)| is_template(path)) {
+            if wanted.cut_templates {
+                let without_schemas = cut.files.get(path);
+                let without_json = json.take_from(without_schemas.unwrap_or(bytes));
+                let shorter = without_json.as_deref().or(without_schemas.map(Arc::as_ref));
+                if let Some(shorter) = shorter.filter(|it| can_cut(path, it)) {
+                    *bytes = [refuse_include(path).as_bytes(), shorter].concat().into();
+                    taken.cut_templates = true;
+                }
+            }
+            if wanted.watch_release_state
+                && let Some(watched) = watched(bytes)
+            {
+                *bytes = watched.into();
+                taken.watch_release_state = true;
+            }
         }
+        Self { chart, taken, cut, json }
     }
-    (copy, taken)
+
+    /// Splits Helm's output for this copy, in which the files of `crds/` come first and as they are
+    /// written. Each gives way to its version without schemas, if it has one.
+    pub fn documents(&self, output: &str) -> Vec<Document> {
+        let (mut documents, output) = (Vec::new(), self.json.restore(output));
+        let mut output = &*output;
+        while let Some((source, path, rest)) = crd_file_at(output, &self.chart) {
+            let text = self.cut.files.get(path).unwrap_or(&self.chart.files[path]);
+            // Files made by `helm template` carry source lines that would pass for Helm's own.
+            let text = String::from_utf8_lossy(text).replace("# Source: ", "# From: ");
+            documents.extend(split_documents(&format!("{SOURCE_LINE}{source}\n{text}\n")));
+            output = rest;
+        }
+        documents.extend(split_documents(output));
+        documents
+    }
 }
 
 fn is_in_crd_folder(path: &str) -> bool {
@@ -103,7 +149,7 @@ fn refuse_include(path: &str) -> String {
     let name = ".Template.Name";
     format!(
         "{{{{ if not (and (hasSuffix {end} {name}) (eq (len (splitList \"/\" {name})) {depth})) }}}}\
-         {{{{ fail \"tierup: a template includes a CRD\" }}}}{{{{ end }}}}"
+         {{{{ fail \"tierup: a template includes one that is cut\" }}}}{{{{ end }}}}"
     )
 }
 
@@ -116,21 +162,6 @@ fn watched(template: &[u8]) -> Option<Vec<u8>> {
     let tokens = actions(template).flat_map(|action| action.tokens);
     let readings = tokens.filter(|token| names_release_state(token.text));
     edited(template, readings.map(|token| (token.range, failure.clone().into())).collect())
-}
-
-/// Splits Helm's output for `chart`, in which the files of `crds/` come first and as they are written. Each
-/// gives way to its version in `cut`, if it has one.
-pub fn read_output<'a>(mut output: &'a str, chart: &'a Chart, cut: &ChartFiles) -> Vec<Document> {
-    let mut documents = Vec::new();
-    while let Some((source, path, rest)) = crd_file_at(output, chart) {
-        let text = String::from_utf8_lossy(cut.get(path).unwrap_or(&chart.files[path]));
-        // Files made by `helm template` carry source lines that would pass for Helm's own.
-        let text = text.replace("# Source: ", "# From: ");
-        documents.extend(split_documents(&format!("{SOURCE_LINE}{source}\n{text}\n")));
-        output = rest;
-    }
-    documents.extend(split_documents(output));
-    documents
 }
 
 /// The source that Helm gives the file which `output` starts with, its path, and what follows it.

@@ -3,11 +3,12 @@
 //! Installed too early, such a chart goes in without complaint and wrong.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use memchr::memmem;
 use tierup_cache::{Digest, Key};
 use tierup_lang::{Api, Result};
-use tierup_registry::Chart;
+use tierup_registry::{Chart, ResolvedChart};
 
 use super::fingerprint::{by_source, fingerprint};
 use super::guard_search::relevant_apis;
@@ -91,8 +92,7 @@ impl Probe for CapabilityProbe<'_> {
 /// Compares renders that lack some APIs with the one that has them all.
 struct Comparison<'a> {
     renderer: &'a Renderer,
-    chart: Chart,
-    digest: Digest,
+    chart: Arc<ResolvedChart>,
     invocation: Invocation,
     /// Of the render with every API, where this run has made it.
     fingerprint: Option<Digest>,
@@ -105,19 +105,19 @@ impl<'a> Comparison<'a> {
         let invocation = install.request.invocation.clone();
         if can_vary(chart, &invocation) {
             let (chart, invocation) = steady_copy(chart, &invocation);
-            let digest = chart.digest();
+            let chart = Arc::new(ResolvedChart::generated(chart)?);
             // If the chart refuses the stand-ins, random output makes edges: too many, never too few.
-            if let Ok(documents) = renderer.attempt(&chart, digest, &invocation)? {
+            if let Ok(documents) = renderer.attempt(&chart, &invocation)? {
                 let (fingerprint, baseline) = (Some(fingerprint(&documents)), Some(documents));
-                return Ok(Self { renderer, chart, digest, invocation, fingerprint, baseline });
+                return Ok(Self { renderer, chart, invocation, fingerprint, baseline });
             }
         }
-        let (digest, fingerprint) = (install.chart.digest, install.record.fingerprint);
-        Ok(Self { renderer, chart: chart.clone(), digest, invocation, fingerprint, baseline: None })
+        let (chart, fingerprint) = (install.chart.clone(), install.record.fingerprint);
+        Ok(Self { renderer, chart, invocation, fingerprint, baseline: None })
     }
 
     fn changes_without(&mut self, hidden: &BTreeSet<&str>) -> Result<bool> {
-        let render = |invocation| self.renderer.attempt(&self.chart, self.digest, invocation);
+        let render = |invocation| self.renderer.attempt(&self.chart, invocation);
         let mut blind = self.invocation.clone();
         blind.apis.retain(|api| !hidden.contains(api.as_str()));
         // A chart may `fail` when a guard is false.

@@ -31,8 +31,9 @@ pub(super) fn add(
         let explain = if kept.is_empty() { explain_enclosure } else { explain_keep };
         let release = plain.release.with_patches(kept.into_iter().chain(enclosed));
         let digest = PinnedRelease::digest_patches(&release);
-        let request =
+        let mut request =
             renderer.request(Arc::new(release), digest, plain.chart, plain.invocation.clone())?;
+        request.unpatched = install.record.documents.clone().filter(|_| plain.patches.is_none());
         patched.push((request, install.weight, rendered, explain));
     }
     renderer.learn_all(patched.iter().map(|(request, weight, ..)| (request, *weight)));

@@ -62,6 +62,8 @@ pub(super) struct RenderRequest<'a> {
     pub chart: &'a Arc<ResolvedChart>,
     pub invocation: Invocation,
     pub key: Digest,
+    /// What the chart renders without patches, where this run has that already.
+    pub unpatched: Option<Arc<[Document]>>,
 }
 
 impl Renderer {
@@ -92,24 +94,16 @@ impl Renderer {
         invocation: &Invocation,
         detail: Detail,
     ) -> Result<Vec<Document>> {
-        self.0.copies.render(
-            self.helm()?,
-            &*chart.load()?,
-            chart.digest,
-            invocation,
-            detail,
-            None,
-        )?
+        self.0.copies.render(self.helm()?, chart, invocation, detail, None)?
     }
 
     /// Renders without schemas a chart that Helm may well refuse.
     pub(super) fn attempt(
         &self,
-        chart: &Chart,
-        digest: Digest,
+        chart: &ResolvedChart,
         invocation: &Invocation,
     ) -> Attempt<Vec<Document>> {
-        self.0.copies.render(self.helm()?, chart, digest, invocation, Detail::WithoutSchemas, None)
+        self.0.copies.render(self.helm()?, chart, invocation, Detail::WithoutSchemas, None)
     }
 
     /// Runs `work` on every item, the heaviest first, so that no core is left with a long tail.
@@ -136,14 +130,13 @@ impl Renderer {
     }
 
     pub(super) fn cut(&self, chart: &ResolvedChart) -> Result<Arc<Cut>> {
-        Ok(self.0.copies.cut(&*chart.load()?, chart.digest))
+        self.0.copies.cut(chart)
     }
 
     pub(super) fn profile(&self, chart: &ResolvedChart) -> Result<Arc<Profile>> {
         self.0.profiles.get_or(chart.digest, || {
             self.cache().remember(&cache_key("profile").with(chart.digest).finish(), || {
-                let files = chart.load()?;
-                Ok(Arc::new(Profile::of(&files, &self.0.copies.cut(&files, chart.digest).files)))
+                Ok(Arc::new(Profile::of(&*chart.load()?, &self.cut(chart)?.files)))
             })
         })
     }
@@ -167,7 +160,7 @@ impl Renderer {
             .with(patches.as_ref().map_or(&[][..], Digest::as_ref))
             .with(invocation.digest())
             .finish();
-        Ok(RenderRequest { release, patches, chart, invocation, key })
+        Ok(RenderRequest { release, patches, chart, invocation, key, unpatched: None })
     }
 
     /// The record, if it takes no render.
@@ -194,25 +187,15 @@ impl Renderer {
 
     /// Renders unless the record is known. A failure is remembered for this run alone.
     pub(super) fn learn(&self, request: &RenderRequest) -> Result<RenderRecord> {
-        let RenderRequest { release, chart, invocation, key, .. } = request;
+        let RenderRequest { release, chart, invocation, key, unpatched, .. } = request;
         let render = || {
             let reads_release_state = AtomicBool::new(self.profile(chart)?.features.release_state);
             let watch = Some(&reads_release_state);
             let (documents, made) = if release.patches.is_empty() {
-                let (files, detail) = (chart.load()?, Detail::WithoutSchemas);
-                (
-                    self.0.copies.render(
-                        self.helm()?,
-                        &files,
-                        chart.digest,
-                        invocation,
-                        detail,
-                        watch,
-                    )??,
-                    None,
-                )
+                let (helm, detail) = (self.helm()?, Detail::WithoutSchemas);
+                (self.0.copies.render(helm, chart, invocation, detail, watch)??, None)
             } else {
-                let patched = self.patch(chart, release, invocation, watch)?;
+                let patched = self.patch(chart, release, invocation, watch, unpatched.clone())?;
                 (patched.documents, Some(Arc::new(ResolvedChart::generated(patched.chart)?)))
             };
             Ok(RenderRecord {
@@ -238,7 +221,7 @@ impl Renderer {
         };
         let (renderer, plain) = (self.clone(), request.chart.clone());
         let (release, invocation) = (request.release.clone(), request.invocation.clone());
-        let patch = move || Ok(renderer.patch(&plain, &release, &invocation, None)?.chart);
+        let patch = move || Ok(renderer.patch(&plain, &release, &invocation, None, None)?.chart);
         Arc::new(ResolvedChart::lazy(&request.chart.name, &request.chart.version, digest, patch))
     }
 
@@ -248,15 +231,26 @@ impl Renderer {
         release: &Release,
         invocation: &Invocation,
         watch: Option<&AtomicBool>,
+        unpatched: Option<Arc<[Document]>>,
     ) -> Result<patch::Patched> {
         let needs_schemas = patch::may_select_crds(&release.patches);
         let detail = if needs_schemas { Detail::Full } else { Detail::WithoutSchemas };
         let (helm, copies) = (self.helm()?, &self.0.copies);
         let render = |files: &Chart| {
-            copies.render(helm, files, files.digest(), invocation, detail, watch)?
+            copies.render(
+                helm,
+                &ResolvedChart::generated(files.clone())?,
+                invocation,
+                detail,
+                watch,
+            )?
         };
-        let mut patched =
-            patch::apply(&*chart.load()?, &release.namespace, &release.patches, &render)?;
+        let documents = match unpatched.filter(|_| !needs_schemas) {
+            Some(documents) => documents.to_vec(),
+            None => copies.render(helm, chart, invocation, detail, watch)??,
+        };
+        let (namespace, patches) = (&release.namespace, &release.patches);
+        let mut patched = patch::apply(&*chart.load()?, documents, namespace, patches, &render)?;
         if needs_schemas {
             // As in every other release's facts, so that equal copies of a CRD have equal digests.
             for document in

@@ -67,7 +67,7 @@ impl Rendering {
     /// What it renders once `edit` has changed its values. `None` if Helm refuses those.
     pub fn with_values(&self, edit: impl Fn(&Value) -> Value) -> Result<Option<Vec<Document>>> {
         let invocation = self.invocation.with_values(edit);
-        Ok(self.renderer.attempt(&*self.patched.load()?, self.patched.digest, &invocation)?.ok())
+        Ok(self.renderer.attempt(&self.patched, &invocation)?.ok())
     }
 
     /// Its chart with further patches.

@@ -110,18 +110,22 @@ impl<'a> TargetState<'a> {
         loop {
             let mut apis = self.cluster.clone();
             apis.extend(self.releases.iter().flat_map(|it| &it.provides).flat_map(both_forms));
-            let (mut wanted, mut changed) = (Vec::new(), false);
-            for index in 0..self.releases.len() {
-                let pinned = self.releases[index].pinned;
-                let PinnedChart::Render(chart) = &pinned.chart else { continue };
+            let recall = |index: usize| {
+                let ReleaseState { pinned, last, .. } = &self.releases[index];
+                let PinnedChart::Render(chart) = &pinned.chart else { return None };
                 let invocation = pinned.invocation.with_apis(self.visible(index, &apis));
-                let release = &mut self.releases[index];
-                if release.last.as_ref().is_some_and(|it| it.0.invocation.apis == invocation.apis) {
-                    continue;
+                if last.as_ref().is_some_and(|it| it.0.invocation.apis == invocation.apis) {
+                    return None;
                 }
                 let request =
-                    renderer.request(pinned.release.clone(), pinned.patches, chart, invocation)?;
-                match renderer.recall(&request) {
+                    renderer.request(pinned.release.clone(), pinned.patches, chart, invocation);
+                Some(request.map(|request| (index, renderer.recall(&request), request)))
+            };
+            let recalled = (0..self.releases.len()).into_par_iter().filter_map(recall);
+            let (mut wanted, mut changed) = (Vec::new(), false);
+            for (index, record, request) in recalled.collect::<Result<Vec<_>>>()? {
+                let release = &mut self.releases[index];
+                match record {
                     Some(record) => changed |= release.take_in(request, record)?,
                     None => {
                         let sees_anything = release.observed.anything;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tierup_cache::Digest;
 use tierup_lang::Result;
-use tierup_registry::Chart;
+use tierup_registry::{Chart, ResolvedChart};
 
 use super::call_graph::CallGraph;
 use super::lookup::with_live_objects;
@@ -61,7 +61,7 @@ impl<'a> UpgradeProbe<'a> {
 
     /// The closest likeness of the upgrade that Helm will render.
     fn facts(&self, renderer: &Renderer) -> Result<Option<Facts>> {
-        let Install { request, chart, hidden_own_apis, .. } = self.install;
+        let Install { request, record, chart, hidden_own_apis, .. } = self.install;
         let graph = CallGraph::of(&*request.chart.load()?, &request.invocation);
         let lookup_matters = self.lookup_suspects.iter().any(|it| graph.depends_on_lookup(it));
         let differs_offline =
@@ -73,11 +73,15 @@ impl<'a> UpgradeProbe<'a> {
         let (copy, upgrade) =
             (starting_with(&*chart.load()?, SECOND_REVISION), with_own_apis.as_upgrade());
         let render = |chart: &Chart, invocation: &Invocation| -> Result<_> {
-            let documents = renderer.attempt(chart, chart.digest(), invocation)?;
+            let documents =
+                renderer.attempt(&ResolvedChart::generated(chart.clone())?, invocation)?;
             Ok(documents.and_then(|documents| Facts::read(&documents)).ok())
         };
         let live = || {
-            let installed = renderer.render(chart, &request.invocation, Detail::WithoutSchemas)?;
+            let installed = match &record.documents {
+                Some(documents) => documents.clone(),
+                None => renderer.render(chart, &request.invocation, Detail::WithoutSchemas)?.into(),
+            };
             let (copy, upgrade) = with_live_objects(&copy, &upgrade, &installed)?;
             render(&copy, &upgrade)
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Result, Value};
-use tierup_registry::Chart;
+use tierup_registry::{Chart, ResolvedChart};
 
 use super::renderer::Renderer;
 use super::stand_ins::{can_vary, other_steady_copy, steady_copy};
@@ -30,7 +30,7 @@ pub(super) fn find(
         return Ok(Vec::new());
     }
     let render = |(chart, invocation): (Chart, Invocation)| {
-        renderer.attempt(&chart, chart.digest(), &invocation)
+        renderer.attempt(&ResolvedChart::generated(chart)?, &invocation)
     };
     // Stand-ins give the same answer on every run. A chart may refuse what they make.
     let renders = match (

@@ -40,17 +40,17 @@ pub struct Patched {
 }
 
 /// Builds the patched chart, and proves that it renders what the patches mean.
-/// `render` is `helm template --include-crds` with the release's values. It is called twice, and
-/// up to eight times where a checksum may cover a target, or where targets differ on upgrade or from
+/// `render` is `helm template --include-crds` with the release's values, and `documents` is what it
+/// gives for `chart`. It is called once, and up to seven times where a checksum may cover a target, or where targets differ on upgrade or from
 /// one render to the next.
 pub fn apply(
     chart: &Chart,
+    documents: Vec<Document>,
     namespace: &str,
     patches: &[Spanned<Patch>],
     render: &(dyn Fn(&Chart) -> Result<Vec<Document>> + Sync),
 ) -> Result<Patched> {
     let patcher = Patcher::new(namespace, patches)?;
-    let documents = render(chart)?;
     if patches.is_empty() {
         return Ok(Patched { chart: chart.clone(), documents });
     }

@@ -94,7 +94,7 @@ impl Loader<'_> {
         let metadata = self.yaml(folder, "Chart.yaml");
         let is_library = metadata.get("type").and_then(Value::as_str) == Some("library");
         let user = scopes.iter().rev().nth(usize::from(is_library)).unwrap_or(scope);
-        for (path, text) in files_in(self.chart, folder) {
+        for (path, text) in self.chart.files_in(folder) {
             if let Some(file) = path.strip_prefix("templates/") {
                 let (body, helpers) = self.interpreter.load(text);
                 let id = self.interpreter.templates.add(scope.template_name(file).into(), body);
@@ -133,7 +133,7 @@ impl Loader<'_> {
         let [.., parent] = scopes else { return };
         let (charts, mut present) = (format!("{folder}charts/"), BTreeSet::new());
         let names =
-            files_in(self.chart, &charts).filter_map(|(path, _)| path.strip_suffix("/Chart.yaml"));
+            self.chart.files_in(&charts).filter_map(|(path, _)| path.strip_suffix("/Chart.yaml"));
         for inner in Vec::from_iter(names.filter(|name| !name.contains('/'))) {
             let folder = format!("{charts}{inner}/");
             let metadata = self.yaml(&folder, "Chart.yaml");
@@ -160,12 +160,6 @@ impl Loader<'_> {
             }
         }
     }
-}
-
-/// The files below `folder`, by their paths within it.
-fn files_in<'a>(chart: &'a Chart, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
-    let files = chart.files.range(folder.to_string()..);
-    files.map_while(move |(path, text)| Some((path.strip_prefix(folder)?, &**text)))
 }
 
 /// Whether a file outside `templates/` may be a template all the same.

@@ -65,15 +65,27 @@ fn always_reads_release_state(template: &[u8]) -> bool {
         })
 }
 
-/// Whether an action names `.Files`, or takes a checksum of a context, which may hold them.
-pub fn reads_files(text: &[u8]) -> bool {
+/// Whether an action may read the files of `crds/`: it uses `.Files` without naming another folder, or
+/// takes a checksum of a context, which may hold them.
+pub fn may_read_crds(text: &[u8]) -> bool {
     let reads = |action: Action| {
+        let words = Vec::from_iter(action.words());
         let is_context =
-            |word: &[u8]| matches!(word, b"." | b"$") || word.starts_with(b".Subcharts");
-        action.words().any(|word| mentions(word, "Files"))
-            || (action.words().any(|word| word.ends_with(b"sum"))
-                && action.words().any(is_context)
-                && !action.words().any(|word| word == b"include"))
+            |word: &&[u8]| matches!(*word, b"." | b"$") || word.starts_with(b".Subcharts");
+        let reads_at = |at: usize| mentions(words[at], "Files") && !reads_elsewhere(&words[at..]);
+        (0..words.len()).any(reads_at)
+            || (words.iter().any(|word| word.ends_with(b"sum"))
+                && words.iter().any(is_context)
+                && !words.contains(&&b"include"[..]))
     };
     (mentions(text, "Files") || mentions(text, "sum")) && actions(text).any(reads)
+}
+
+/// Whether the words start as `.Files.Get "scripts/a.sh"` does: with a path in a folder other than `crds/`.
+fn reads_elsewhere(words: &[&[u8]]) -> bool {
+    let [method, [b'"', path @ .., b'"'], ..] = words else { return false };
+    let folder = path.split(|byte| *byte == b'/').next().unwrap_or_default();
+    let is_literal = folder.iter().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(it));
+    let is_reader = |name: &&str| method.ends_with(format!(".Files.{name}").as_bytes());
+    ["Get", "GetBytes", "Glob", "Lines"].iter().any(is_reader) && is_literal && folder != b"crds"
 }

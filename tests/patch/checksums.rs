@@ -229,8 +229,9 @@ fn a_checksum_in_the_releases_values_covers_what_its_pods_use() {
     let [helm, _] = helms();
     for (target, expected) in [("config", &["web"][..]), ("unused", &[])] {
         let patches = patches(&[&format!("{{name: {target}, merge: {{data: {{a: c}}}}}}")]);
+        let render = |chart: &_| helm.render(chart, &[sum]);
         let patched =
-            tierup::patch::apply(&plain, NAMESPACE, &patches, &|it| helm.render(it, &[sum]));
+            tierup::patch::apply(&plain, expect(render(&plain)), NAMESPACE, &patches, &render);
         assert_eq!(restarted(&objects(&expect(patched).documents)), expected);
     }
 }

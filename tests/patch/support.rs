@@ -33,7 +33,9 @@ impl Helm {
     }
 
     pub fn apply(&self, chart: &Chart, patches: &[Spanned<Patch>]) -> Result<patch::Patched> {
-        patch::apply(chart, NAMESPACE, patches, &|chart| self.render(chart, &[]))
+        patch::apply(chart, self.render(chart, &[])?, NAMESPACE, patches, &|chart| {
+            self.render(chart, &[])
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use crate::support::*;
 const SET: &str = "merge: {data: {patched: 'yes'}}";
 
 #[test]
-fn a_merge_and_a_json_patch_take_two_renders() {
+fn a_merge_and_a_json_patch_take_one_more_render() {
     let plain = chart(&[("templates/web.yaml", deployment("web", "{}"))]);
     let patches = patches(&[
         "{kind: Deployment, name: web, merge: {spec: {replicas: 2}}}",
@@ -18,11 +18,12 @@ fn a_merge_and_a_json_patch_take_two_renders() {
     ]);
     for helm in helms() {
         let calls = AtomicUsize::new(0);
-        let patched = expect(apply(&plain, NAMESPACE, &patches, &|chart| {
+        let documents = expect(helm.render(&plain, &[]));
+        let patched = expect(apply(&plain, documents, NAMESPACE, &patches, &|chart| {
             calls.fetch_add(1, Ordering::Relaxed);
             helm.render(chart, &[])
         }));
-        assert_eq!(calls.into_inner(), 2);
+        assert_eq!(calls.into_inner(), 1);
         assert_eq!(objects(&patched.documents)[0]["spec"]["minReadySeconds"], Value::Int(2));
         let afresh = expect(helm.render(&patched.chart, &[]));
         assert_eq!(patched.documents[0].text.trim(), afresh[0].text.trim());

@@ -15,6 +15,14 @@ pub struct Chart {
     pub files: ChartFiles,
 }
 
+impl Chart {
+    /// The files below `folder`, which ends in `/`, by their paths within it.
+    pub fn files_in<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+        let files = self.files.range(folder.to_string()..);
+        files.map_while(move |(path, bytes)| Some((path.strip_prefix(folder)?, &**bytes)))
+    }
+}
+
 pub(super) fn without_mark(bytes: &[u8]) -> Arc<[u8]> {
     bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).into()
 }

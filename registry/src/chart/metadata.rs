@@ -24,6 +24,8 @@ pub struct Dependency {
     pub version: Option<String>,
     pub repository: Option<String>,
     pub alias: Option<String>,
+    /// Paths of values, with commas between them. The first that holds a boolean switches it on or off.
+    pub condition: Option<String>,
 }
 
 impl Chart {

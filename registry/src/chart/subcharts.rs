@@ -88,7 +88,12 @@ impl Chart {
             let Metadata { name, version, .. } = self.metadata_in(folder)?;
             Ok(Subchart { folder: folder.into(), name, version })
         };
-        self.files.keys().filter_map(|path| folder_of(path)).map(read).collect()
+        self.subchart_folders().map(read).collect()
+    }
+
+    /// Their folders, each as `charts/NAME/`.
+    pub fn subchart_folders(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().filter_map(|path| folder_of(path))
     }
 }
 

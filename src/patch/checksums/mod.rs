@@ -19,8 +19,7 @@ use tierup_registry::Chart;
 use super::patcher::Patcher;
 use super::select::Identity;
 use super::step::printed;
-use crate::kube::ObjectId;
-use crate::kube::{Document, Origin};
+use crate::kube::{Document, ObjectId, Origin, open_list};
 use coverage::{Covered, Portion};
 use index::ClueIndex;
 use object::{ChartObject, scalars};
@@ -50,7 +49,9 @@ pub fn patches(
     let candidates =
         documents.iter().filter(|it| may_be_hashed(it) && patcher.may_change(&it.text));
     let mut candidates = candidates.flat_map(|each| ChartObject::all_in(each, each, 0, patcher));
-    if !candidates.any(|it| it.plain != it.patched && pod_templates(&it.plain).is_empty()) {
+    // An object that is only put in a list stays as it is.
+    let is_changed = |it: &ChartObject| open_list(it.patched.clone()) != [it.plain.clone()];
+    if !candidates.any(|it| is_changed(&it) && pod_templates(&it.plain).is_empty()) {
         return Vec::new();
     }
     // The checksums stay unread where the values hold them, or the chart fails without them.

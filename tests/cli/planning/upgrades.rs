@@ -122,7 +122,7 @@ fn only_a_chart_that_can_tell_an_upgrade_costs_more_than_one_render() {
         (claim("data"), ("templates/b.yaml", elsewhere), 1),
         (claim("data"), ("templates/b.yaml", "# {{ randAlpha 9 }}"), 1),
         (settings() + elsewhere, ("README.md", &asks), 1),
-        (claim("data") + elsewhere, ("README.md", ""), 3),
+        (claim("data") + elsewhere, ("README.md", ""), 2),
         (asks.clone(), ("README.md", ""), 2),
         (when("not .Values.off", &asks), ("README.md", ""), 3),
     ] {

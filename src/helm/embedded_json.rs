@@ -1,0 +1,70 @@
+//! Keeps long lines of embedded JSON, such as Grafana's dashboards, from Helm, and puts them back
+//! into its output. Helm would scan each three times, and change nothing.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use memchr::{memchr, memmem};
+use tierup_cache::Digest;
+
+use super::block_yaml::is_printable;
+use crate::template::{Token, actions, edited, mentions};
+
+/// How the line ends that opens a block of JSON.
+const KEY_END: &str = ".json: |-\n";
+/// The digest of the text that is kept back follows it.
+const STUB: &str = "tierup-json-";
+const DIGEST_LENGTH: usize = 64;
+/// So much of each end stays, since it could form a separator or a `<no value>` with its neighbour.
+const MARGIN: usize = 16;
+const WORTHWHILE_BYTES: usize = 256;
+
+/// The texts that are kept back, by digest.
+#[derive(Default)]
+pub struct EmbeddedJson(HashMap<String, String>);
+
+impl EmbeddedJson {
+    /// The template with a stub in each long raw string that such a line prints. `None` if it has none.
+    pub fn take_from(&mut self, template: &[u8]) -> Option<Vec<u8>> {
+        let line = |key: usize| {
+            let start = key + KEY_END.len();
+            start..start + memchr(b'\n', &template[start..]).unwrap_or(template.len() - start)
+        };
+        let lines = Vec::from_iter(memmem::find_iter(template, KEY_END).map(line));
+        lines.iter().find(|line| line.len() >= WORTHWHILE_BYTES)?;
+        let mut edits = Vec::new();
+        for action in actions(template) {
+            let [Token { text: [b'`', text @ .., b'`'], range, .. }] = &action.tokens[..] else {
+                continue;
+            };
+            let line = lines.get(lines.partition_point(|line| line.end < range.end));
+            let is_plain = || is_printable(text) && !mentions(text, "<no value>");
+            if text.len() >= WORTHWHILE_BYTES
+                && line.is_some_and(|line| line.start <= range.start)
+                && is_plain()
+                && let Ok(middle) = str::from_utf8(&text[MARGIN..text.len() - MARGIN])
+            {
+                let digest = Digest::of(middle).to_string();
+                let start = range.start + 1 + MARGIN;
+                edits.push((start..start + middle.len(), [STUB, &digest].concat().into()));
+                self.0.insert(digest, middle.into());
+            }
+        }
+        edited(template, edits)
+    }
+
+    pub fn restore<'a>(&self, output: &'a str) -> Cow<'a, str> {
+        if self.0.is_empty() {
+            return output.into();
+        }
+        let (mut restored, mut copied) = (String::with_capacity(output.len() * 2), 0);
+        for start in memmem::find_iter(output.as_bytes(), STUB) {
+            let digest = start + STUB.len()..start + STUB.len() + DIGEST_LENGTH;
+            if let Some(text) = output.get(digest.clone()).and_then(|it| self.0.get(it)) {
+                restored.extend([&output[copied..start], text]);
+                copied = digest.end;
+            }
+        }
+        (restored + &output[copied..]).into()
+    }
+}
