@@ -10,7 +10,8 @@ use tierup_lang::Release;
 use crate::bundle::Entry;
 use crate::cluster::{Owner, Record, Stamp, Status};
 use crate::deployment::{HelmRelease, Inputs};
-use crate::text::{first_few, shell_word};
+use crate::kube::{context_flag, helm_flags};
+use crate::text::first_few;
 
 pub struct Standing<'a> {
     /// Its block's name.
@@ -124,11 +125,7 @@ impl Standing<'_> {
     /// For a release that Helm is at work on, or was when it was killed: how to get on.
     pub fn remedy(&self, context: Option<&str>) -> Option<String> {
         let (record, HelmRelease { namespace, name }) = (self.record.as_ref()?, &self.id);
-        let flag =
-            |flag| context.map(|it| format!(" {flag} {}", shell_word(it))).unwrap_or_default();
-        let helm = |command: String| {
-            format!("`helm {command} --namespace {namespace}{}`", flag("--kube-context"))
-        };
+        let helm = |command: String| format!("`helm {command} {}`", helm_flags(namespace, context));
         let step = match (record.status, record.deployed) {
             (Status::Deployed | Status::Failed | Status::Uninstalled, _) => return None,
             (Status::Uninstalling, _) => helm(format!("uninstall {name}")),
@@ -137,7 +134,7 @@ impl Standing<'_> {
                 "`kubectl delete {} {} --namespace {namespace}{}`, which keeps its objects, or {}, which deletes them",
                 Record::object_kind().ok()?,
                 Record::object_name(&self.id, record.revision),
-                flag("--context"),
+                context_flag("--context", context),
                 helm(format!("uninstall {name}")),
             ),
         };

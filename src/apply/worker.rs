@@ -21,7 +21,7 @@ use super::task::{Action, Task};
 use crate::bundle::Entry;
 use crate::cluster::{Cluster, Labels, Record, Stamp, Status, Watch};
 use crate::diff::ReleaseSide;
-use crate::kube::HookEvent;
+use crate::kube::{HookEvent, helm_flags};
 use crate::secrets::{Given, Ledger};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -125,9 +125,9 @@ impl<'a> Worker<'a> {
                 "helmfile succeeded, but the last revision of `{}` is not the one that it made",
                 release.key
             );
-            return Err(Diagnostic::error(error)
-                .help("see `helm history`, and apply again")
-                .into());
+            let flags = helm_flags(&release.id.namespace, cluster.context.as_deref());
+            let help = format!("see `helm history {} {flags}`, and apply again", release.id.name);
+            return Err(Diagnostic::error(error).help(help).into());
         };
         if owes_hooks && let Some(stored) = cluster.stored_revision(&release.id, record.revision)? {
             self.start = Instant::now();

@@ -19,6 +19,7 @@ use tokio::runtime::Runtime;
 use tower::{BoxError, ServiceBuilder};
 
 use super::kubeconfig;
+use crate::kube::kubectl;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUESTS_AT_ONCE: usize = 16;
@@ -53,17 +54,18 @@ impl Cluster {
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let server = format!("{}{port}", url.host().unwrap_or_default());
         let _in_runtime = runtime.enter();
-        let client = client(config).map_err(|it| explain(&title(&context, &server), &it))?;
+        let client = client(config).map_err(|it| explain(context.as_deref(), &server, &it))?;
         Ok(Self { context, server, client, served: Default::default(), runtime })
     }
 
     /// Such as ``context `prod` (10.0.0.1:6443)``.
     pub fn title(&self) -> String {
-        title(&self.context, &self.server)
+        title(self.context.as_deref(), &self.server)
     }
 
     pub(super) fn send<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
-        self.runtime.block_on(request).map_err(|error| explain(&self.title(), &error).into())
+        let answer = self.runtime.block_on(request);
+        answer.map_err(|error| explain(self.context.as_deref(), &self.server, &error).into())
     }
 
     /// `None` where the server answers with this HTTP status.
@@ -125,20 +127,21 @@ fn client(mut config: Config) -> Result<Client, Error> {
     Ok(Client::new(service, config.default_namespace))
 }
 
-fn title(context: &Option<String>, server: &str) -> String {
+fn title(context: Option<&str>, server: &str) -> String {
     match context {
         Some(name) => format!("context `{name}` ({server})"),
         None => format!("this pod's cluster ({server})"),
     }
 }
 
-fn explain(cluster: &str, error: &Error) -> Diagnostic {
+fn explain(context: Option<&str>, server: &str, error: &Error) -> Diagnostic {
+    let (cluster, kubectl) = (title(context, server), kubectl(context));
     let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
     let login = match error {
         Error::Auth(error) => Some(error),
         _ => causes().find_map(|cause| cause.downcast_ref::<AuthError>()),
     };
-    let log_in = "log in again; `kubectl auth whoami` shows whether that worked";
+    let log_in = format!("log in again; `{kubectl} auth whoami` shows whether that worked");
     match (error, login) {
         // The client's own words would show the plugin's environment and output.
         (_, Some(AuthError::AuthExecRun { out, .. })) => {
@@ -156,7 +159,7 @@ fn explain(cluster: &str, error: &Error) -> Diagnostic {
         (_, Some(AuthError::AuthExecStart(cause))) => Diagnostic::error(format!(
             "cannot log in to {cluster}: its credential plugin does not start: {cause}"
         ))
-        .help("install the `command` that `kubectl config view --minify` shows"),
+        .help(format!("install the `command` that `{kubectl} config view --minify` shows")),
         (_, Some(cause)) => {
             Diagnostic::error(format!("cannot log in to {cluster}: {cause}")).help(log_in)
         }
@@ -175,7 +178,7 @@ fn explain(cluster: &str, error: &Error) -> Diagnostic {
         _ => {
             let cause = causes().last().map_or(error.to_string(), ToString::to_string);
             Diagnostic::error(format!("cannot reach {cluster}: {cause}"))
-                .help("see that the cluster runs, as with `kubectl cluster-info`")
+                .help(format!("see that the cluster runs, as with `{kubectl} cluster-info`"))
         }
     }
 }

@@ -14,7 +14,7 @@ use super::connection::{Cluster, NOT_FOUND, unless};
 use super::records::Record;
 use crate::deployment::HelmRelease;
 use crate::facts::Facts;
-use crate::kube::{Document, HookEvent, split_documents};
+use crate::kube::{Document, HookEvent, helm_flags, split_documents};
 
 /// A record holds 1 MiB compressed, and real ones unpack to a twentieth of this.
 const MOST_BYTES: u64 = 512 << 20;
@@ -65,8 +65,9 @@ impl Cluster {
                         "cannot read Helm's record of revision {revision} of {release}"
                     ))
                     .help(format!(
-                        "see whether `helm get manifest {} --namespace {}` can",
-                        release.name, release.namespace
+                        "see whether `helm get manifest {} {}` can",
+                        release.name,
+                        helm_flags(&release.namespace, self.context.as_deref())
                     ))
                 };
                 record

@@ -30,6 +30,7 @@ pub struct Controller {
     pub status: fn(&PlanFile) -> String,
     /// How to remove a release that has left the plan. The flag says that all its objects may go.
     pub removal: fn(&PlanFile, &Entry, bool) -> String,
-    /// How to make it let go of a bundle, and leave every object in place.
-    pub release: fn(&PlanFile) -> String,
+    /// How to make it let go of a bundle, and leave every object in place. It is given the kube
+    /// context of the bundle's cluster.
+    pub hand_over: fn(&PlanFile, Option<&str>) -> String,
 }

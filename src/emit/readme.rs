@@ -3,6 +3,10 @@
 use crate::bundle::{Entry, PlanFile};
 use crate::text::{count, markdown};
 
+pub const NO_EDITS: &str =
+    "Edit the recipe and run `tierup build`, rather than editing these files. `tierup verify` checks
+them against `plan.json`.";
+
 pub fn heading(plan: &PlanFile) -> String {
     format!(
         "# Bundle: {}\n\n{} in {}, for Kubernetes {}. Written by tierup.\n",

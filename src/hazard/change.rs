@@ -10,8 +10,7 @@ use crate::bundle::{Bundle, Entry, LeftBehind, LeftObject, PlanFile};
 use crate::deployment::{HelmRelease, Listed, Observed};
 use crate::emit::helmfile::RunOrder;
 use crate::emit::{self, Installer};
-use crate::kube::{Helms, ObjectId, Scopes};
-use crate::text::shell_word;
+use crate::kube::{self, Helms, ObjectId, Scopes};
 
 /// What is known of the objects of one version of a release.
 #[derive(Clone)]
@@ -262,14 +261,12 @@ impl<'a> Release<'a> {
 
     /// The start of a kubectl command for its cluster.
     pub fn kubectl(&self) -> String {
-        self.kube_context
-            .map_or("kubectl".into(), |it| format!("kubectl --context {}", shell_word(it)))
+        kube::kubectl(self.kube_context)
     }
 
     /// What names it to a Helm command.
     pub fn helm_arguments(&self) -> String {
-        let context = self.kube_context.map(|it| format!(" --kube-context {}", shell_word(it)));
-        format!("{} --namespace {}{}", self.id.name, self.id.namespace, context.unwrap_or_default())
+        format!("{} {}", self.id.name, kube::helm_flags(&self.id.namespace, self.kube_context))
     }
 
     pub(super) fn is_reinstalled(&self) -> bool {

@@ -3,6 +3,7 @@
 use super::change::{Change, Operation, Release};
 use super::finding::{Code, Hazard, Weight};
 use crate::emit::{self, Engine, Installer};
+use crate::kube::kubectl;
 use crate::text::shell_word;
 
 pub fn find(change: &Change) -> Vec<Hazard> {
@@ -16,13 +17,16 @@ pub fn find(change: &Change) -> Vec<Hazard> {
 
 fn of_output(change: &Change) -> Hazard {
     let (old, new) = (emit::installer(change.old.output), change.installer);
+    let plan = change.new.unwrap_or(change.old);
+    let context = plan.kube_context.as_deref().or(change.old.kube_context.as_deref());
     let mut steps = vec![match &old.controller {
         Some(controller) => {
-            format!("before {} gets this bundle, {}", new.name, (controller.release)(change.old))
+            let how = (controller.hand_over)(change.old, context);
+            format!("before {} gets this bundle, {how}", new.name)
         }
         None => "change nothing else in this commit, and stop running `apply`".into(),
     }];
-    steps.push(passing_fields(change, old));
+    steps.push(passing_fields(old, new, plan.target_name(), context));
     steps.extend(match (old.engine, new.engine) {
         (Engine::Apply, Engine::Helm) => {
             Some("have Helm adopt the objects, with `amend \"*\" { helmfile.takeOwnership = true }` until every release is installed")
@@ -38,17 +42,16 @@ fn of_output(change: &Change) -> Hazard {
 }
 
 /// While the old tool owns a field, the new one cannot remove it, and Helm 4 cannot change it.
-fn passing_fields(change: &Change, old: &Installer) -> String {
-    let new = change.installer;
-    let plan = change.new.unwrap_or(change.old);
+fn passing_fields(old: &Installer, new: &Installer, target: &str, context: Option<&str>) -> String {
+    let kubectl = kubectl(context);
     let rename = format!(
         r#".items // [.] | unique_by(.metadata.uid)[] | (.metadata.managedFields[]? | select(.manager == "{}")) += {{manager: "{}", operation: "Apply"}}"#,
         old.field_manager, new.field_manager
     );
     format!(
-        "before {} starts, give it the objects' fields: run `tierup render -o rendered`, then `kubectl get -R -f rendered/{} --ignore-not-found --show-managed-fields -o json | jq '{rename}' | kubectl replace -f -`",
+        "before {} starts, give it the objects' fields: run `tierup render -o rendered`, then `{kubectl} get -R -f rendered/{} --ignore-not-found --show-managed-fields -o json | jq '{rename}' | {kubectl} replace -f -`",
         new.name,
-        shell_word(plan.target_name()),
+        shell_word(target),
     )
 }
 

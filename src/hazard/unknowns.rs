@@ -130,7 +130,10 @@ fn of_unknown_scope(objects: &[Object], scopes: &Scopes) -> Vec<Hazard> {
             object.id,
             giver.block()
         );
-        let advice = "run `kubectl api-resources --namespaced=false`; if that lists its kind, give it another name";
+        let advice = format!(
+            "run `{} api-resources --namespaced=false`; if that lists its kind, give it another name",
+            taker.kubectl()
+        );
         Some(hazard(taker, message, advice))
     };
     unknown.filter(is_added).filter_map(check).collect()

@@ -118,12 +118,12 @@ impl Case<'_> {
             Harm::FieldsRefused(limits) => advised(
                 (Code::ImmutableField, Failure),
                 format!("the API server does not let {}, so the upgrade fails{}", limits.join(", nor "), only_on(helms)),
-                self.replacement().into(),
+                self.replacement(part),
             ),
             Harm::FieldUncertain { field, unless } => unknowns::hazard(
                 self.object.parts[part].release,
                 format!("the API server refuses to change `{field}` of {id} unless {unless}, which only the cluster knows"),
-                format!("look at the live object; if that is not so, {}", self.replacement()),
+                format!("look at the live object; if that is not so, {}", self.replacement(part)),
             ),
             Harm::CrdNotCreated => advised(
                 (Code::CrdNotUpgraded, Notice),
@@ -335,15 +335,16 @@ impl Case<'_> {
     }
 
     /// How to get past a field that cannot change.
-    fn replacement(&self) -> &'static str {
+    fn replacement(&self, part: usize) -> String {
+        let kubectl = self.object.parts[part].release.kubectl();
         match self.object.id.kind {
-            "StatefulSet" => {
-                "just before you apply, run `kubectl delete --cascade=orphan` on it, which keeps its pods and claims"
-            }
+            "StatefulSet" => format!(
+                "just before you apply, run `{kubectl} delete --cascade=orphan` on it, which keeps its pods and claims"
+            ),
             _ if self.holds_data() => {
-                "leave it as it is; add one with another name, and copy the data over"
+                "leave it as it is; add one with another name, and copy the data over".into()
             }
-            _ => "give it another name, or `kubectl delete` it just before you apply",
+            _ => format!("give it another name, or `{kubectl} delete` it just before you apply"),
         }
     }
 

@@ -3,6 +3,7 @@
 //! `scripts/kube-tables.py` writes the tables of built-in kinds.
 
 mod apis;
+mod commands;
 mod data_kinds;
 mod document;
 mod fixed_fields;
@@ -13,6 +14,7 @@ mod object_id;
 pub use apis::{
     BuiltinKind, NEWEST_KNOWN, groups_of, is_builtin_group, kinds, likely_resource, lookup, served,
 };
+pub use commands::{context_flag, helm_flags, kubectl};
 pub use data_kinds::{Condition, DATA_RULES, Data, requests_storage};
 pub use document::{CRD, Document, Origin, open_list, split_documents};
 pub use fixed_fields::{FixedFields, Helms, Limit, RefusedChange, UncertainChange};

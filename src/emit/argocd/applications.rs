@@ -25,14 +25,15 @@ pub fn application_path(key: &str) -> String {
     format!("{FOLDER}/{key}.yaml")
 }
 
+/// Whether the releases go to the cluster that Argo CD runs on.
+pub fn is_for_own_cluster(plan: &PlanFile) -> bool {
+    let destination = plan.output_settings["destination"].as_str();
+    matches!(destination, Some(ArgoCdSettings::OWN_CLUSTER | "in-cluster"))
+}
+
 /// One Argo CD may serve several clusters, so the Applications for another start with their target.
 pub fn application_name(plan: &PlanFile, key: &str) -> String {
-    let destination = plan.output_settings["destination"].as_str();
-    match plan
-        .target
-        .as_ref()
-        .filter(|_| !matches!(destination, Some(ArgoCdSettings::OWN_CLUSTER | "in-cluster")))
-    {
+    match plan.target.as_ref().filter(|_| !is_for_own_cluster(plan)) {
         Some(target) => object_name(&format!("{target}-{key}")),
         None => object_name(key),
     }

@@ -6,7 +6,8 @@ use super::objects::level_name;
 use crate::bundle::{Entry, PlanFile};
 use crate::emit::gitops::object_name;
 use crate::emit::installer::{Controller, Engine, Installer};
-use crate::emit::readme;
+use crate::emit::readme::{self, NO_EDITS};
+use crate::kube::context_flag;
 use crate::text::markdown;
 
 pub const INSTALLER: Installer = Installer {
@@ -16,40 +17,45 @@ pub const INSTALLER: Installer = Installer {
     controller: Some(Controller {
         reinstalls_for_other_chart: true,
         uninstalls_in_new_namespace: true,
-        status: |plan| format!("flux get helmreleases {}", namespace(plan)),
+        status,
         removal,
-        release,
+        hand_over,
     }),
 };
 
-fn namespace(plan: &PlanFile) -> String {
-    format!("--namespace {}", plan.output_settings["namespace"].as_str().unwrap_or_default())
+/// The flags that take kubectl or flux to the bundle's own objects.
+fn flags(plan: &PlanFile, context: Option<&str>) -> String {
+    let namespace = plan.output_settings["namespace"].as_str().unwrap_or_default();
+    format!("--namespace {namespace}{}", context_flag("--context", context))
+}
+
+fn status(plan: &PlanFile) -> String {
+    format!("flux get helmreleases {}", flags(plan, plan.kube_context.as_deref()))
 }
 
 /// Flux uninstalls the release of a HelmRelease that is deleted, unless that is suspended.
-fn letting_go(plan: &PlanFile, names: &str) -> String {
-    let namespace = namespace(plan);
+fn letting_go(flags: &str, names: &str) -> String {
     format!(
-        r#"`kubectl {namespace} patch helmrelease {names} --type merge -p '{{"spec":{{"suspend":true}}}}'`, then `kubectl {namespace} delete helmrelease {names}`"#
+        r#"`kubectl {flags} patch helmrelease {names} --type merge -p '{{"spec":{{"suspend":true}}}}'`, then `kubectl {flags} delete helmrelease {names}`"#
     )
 }
 
 fn removal(plan: &PlanFile, entry: &Entry, is_expendable: bool) -> String {
-    let name = object_name(&entry.name);
+    let (name, flags) = (object_name(&entry.name), flags(plan, plan.kube_context.as_deref()));
     match is_expendable {
-        true => format!("run `kubectl {} delete helmrelease {name}`", namespace(plan)),
-        false => format!("have Flux let go of it, with {}", letting_go(plan, &name)),
+        true => format!("run `kubectl {flags} delete helmrelease {name}`"),
+        false => format!("have Flux let go of it, with {}", letting_go(&flags, &name)),
     }
 }
 
-fn release(plan: &PlanFile) -> String {
+fn hand_over(plan: &PlanFile, context: Option<&str>) -> String {
+    let flags = flags(plan, context);
     let levels = Vec::from_iter((0..plan.levels.len()).map(|number| level_name(plan, number)));
     let releases = Vec::from_iter(plan.entries().map(|entry| object_name(&entry.name)));
     format!(
-        "suspend or delete the Kustomization that applies the bundle; run `kubectl {} delete kustomization {} --ignore-not-found`, then {}",
-        namespace(plan),
+        "suspend or delete the Kustomization that applies the bundle; run `kubectl {flags} delete kustomization {} --ignore-not-found`, then {}",
         levels.join(" "),
-        letting_go(plan, &releases.join(" ")),
+        letting_go(&flags, &releases.join(" ")),
     )
 }
 
@@ -60,10 +66,9 @@ pub fn readme(plan: &PlanFile, flux: &FluxSettings) -> String {
 Commit this folder at {} of the {source_kind} {}, and have a Kustomization apply that path.
 It needs Flux 2.8 or later. To see how it stands:
 
-    flux get helmreleases {}
+    {}
 
-Edit the recipe and run `tierup build`, rather than editing these files. `tierup verify` checks
-them against `plan.json`.
+{NO_EDITS}
 
 A release that leaves the recipe keeps running. Deleting its HelmRelease uninstalls it, unless you
 suspend that first.
@@ -77,7 +82,7 @@ install is ordered.
         readme::heading(plan),
         markdown(path),
         markdown(source),
-        namespace(plan),
+        status(plan),
         readme::order(plan),
     )
 }

@@ -7,7 +7,7 @@ use tierup_lang::RemoteChart;
 use super::entries::repository_name;
 use super::tool_versions::{needs_helm_4, oldest_helmfile};
 use crate::bundle::{Entry, PlanFile};
-use crate::emit::readme;
+use crate::emit::readme::{self, NO_EDITS};
 use crate::text::markdown;
 
 const HOW: &str = "
@@ -19,13 +19,11 @@ const HOW: &str = "
 const ADVICE: &str = " and the helm-diff plugin
 (`helmfile init` installs it). After a failed install run `helmfile sync`: a second `apply` sees no
 difference and mends nothing.
-
-Edit the recipe and run `tierup build`, rather than editing these files. `tierup verify` checks
-them against `plan.json`.
 ";
 
 pub fn write(plan: &PlanFile) -> String {
-    let mut text = format!("{}{HOW}You need {},{ADVICE}", readme::heading(plan), tools(plan));
+    let (heading, tools) = (readme::heading(plan), tools(plan));
+    let mut text = format!("{heading}{HOW}You need {tools},{ADVICE}\n{NO_EDITS}\n");
     if let Some(context) = &plan.kube_context {
         text += &format!("\nIt applies to the kube context {} alone.\n", markdown(context));
     }

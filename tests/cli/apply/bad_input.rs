@@ -58,7 +58,7 @@ error: [ROOT]/kubeconfig is not a valid kubeconfig
         str![[r#"
 error: cannot reach context `test` ([HOST]): Connection refused (os error 111)
  |
- = help: see that the cluster runs, as with `kubectl cluster-info`
+ = help: see that the cluster runs, as with `kubectl --context test cluster-info`
 
 "#]],
     );
@@ -82,7 +82,7 @@ error: there is no context `tset` in [ROOT]/kubeconfig
 error: cannot log in to context `test` ([HOST]): its credential plugin failed (exit status: 1)
  |
  = note: the login has expired
- = help: log in again; `kubectl auth whoami` shows whether that worked
+ = help: log in again; `kubectl --context test auth whoami` shows whether that worked
 
 "#]],
     );

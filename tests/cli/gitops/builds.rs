@@ -278,6 +278,42 @@ rendered b
 }
 
 #[test]
+fn every_advised_command_names_the_context_of_the_target() {
+    let workspace = Workspace::new();
+    workspace.write("a.yaml", claim("a", "") + &config_map("a", "a: b"));
+    let recipe = |releases: &str| {
+        let settings = "bundle { kube_context = \"my cluster\" }";
+        let release = |name| format!("release {name} {{ manifests = [\"a.yaml\"] }}\n");
+        workspace
+            .recipe(&format!("{settings}\n{}", String::from_iter(releases.split(' ').map(release))))
+    };
+    let command = regex::Regex::new(r"(?m)(`|\| |^    )(kubectl|flux) [^`|\n]*").unwrap();
+    let assert_commands = |text: &str, expected: usize| {
+        let found = Vec::from_iter(command.find_iter(text).map(|it| it.as_str()));
+        assert_eq!(found.len(), expected, "{text}");
+        assert!(found.iter().all(|it| it.contains(" --context 'my cluster'")), "{found:#?}");
+    };
+    recipe("a b").run("build -o gitops").ok();
+    assert_commands(&build_for::<Flux>(&workspace, "recipe.tier", "").ok().stderr, 2);
+    assert_commands(&workspace.read("gitops/README.md"), 1);
+    assert_commands(&workspace.run("status gitops").exits(1).stderr, 1);
+    assert_commands(&recipe("a").run("diff gitops gitops.tier").ok().stdout, 4);
+    assert_commands(&build_for::<ArgoCd>(&workspace, "recipe.tier", "").ok().stderr, 5);
+    assert_commands(&workspace.read("gitops/README.md"), 3);
+    assert_commands(&workspace.run("status gitops").exits(1).stderr, 1);
+    assert_commands(&workspace.run("build -o gitops").ok().stderr, 3);
+
+    // The Applications are on Argo CD's cluster, which is not this target's.
+    workspace.edit("gitops.tier", "path =", "destination = \"edge\", path =");
+    workspace.run("build gitops.tier -o gitops").ok();
+    assert!(!workspace.read("gitops/README.md").contains("--context"));
+    workspace.run("build -o gitops").ok().reports(&[
+        "`kubectl --namespace argocd delete application tierup.root a` with Argo CD's own cluster",
+        "`kubectl --context 'my cluster' get -R",
+    ]);
+}
+
+#[test]
 fn a_stray_file_in_an_unpacked_chart_is_found() {
     let workspace = Workspace::new();
     workspace.release("a", "", &[("templates/a.yaml", &config_map("a", "a: b"))]);
