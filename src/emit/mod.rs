@@ -1,6 +1,7 @@
 //! A deployment to files in memory. All that is particular to one tool is in its folder.
 
 mod argocd;
+mod assemble;
 mod flux;
 mod gitops;
 pub mod helmfile;

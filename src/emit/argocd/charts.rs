@@ -10,7 +10,8 @@ use super::survey::{OPTIONS, Survey};
 use crate::bundle::{ChartFolder, Content};
 use crate::deployment::DeployedRelease;
 use crate::derive::Deriver;
-use crate::facts::{Facts, Object};
+use crate::emit::assemble::Files;
+use crate::facts::Object;
 use crate::inspect::cache_key;
 use crate::kube::{Hook, HookEvent};
 use crate::plan::NodeId;
@@ -51,10 +52,10 @@ pub fn adapt(
     let Some((declared, chart)) = release.declared.as_ref().zip(release.chart.clone()) else {
         return Ok(());
     };
+    let (objects, mut counts) = (&release.facts.objects, HashMap::<_, usize>::new());
+    objects.iter().for_each(|object| *counts.entry(object.id()).or_default() += 1);
     let mut patches = Vec::new();
-    for patch in
-        release.facts.objects.iter().filter_map(|object| patch(object, &release.facts, survey))
-    {
+    for patch in objects.iter().filter_map(|it| patch(it, counts[&it.id()] > 1, survey)) {
         patches.extend((!patches.contains(&patch)).then_some(patch));
     }
     let mut removed = spare.cloned().unwrap_or_default();
@@ -90,7 +91,8 @@ pub fn mark_hooks(release: &mut DeployedRelease, deriver: &Deriver) -> Result<bo
     Ok(has_only_hooks)
 }
 
-fn patch(object: &Object, facts: &Facts, survey: &Survey) -> Option<Patch> {
+/// `has_twin` says that another object has its name, so that a patch would select both.
+fn patch(object: &Object, has_twin: bool, survey: &Survey) -> Option<Patch> {
     let annotate = |annotations| {
         PatchAction::Merge(Value::map([("metadata", Value::map([("annotations", annotations)]))]))
     };
@@ -98,14 +100,13 @@ fn patch(object: &Object, facts: &Facts, survey: &Survey) -> Option<Patch> {
         // It would run these when a release leaves the bundle, which must remove nothing.
         let is_for_deletion =
             |event: &&HookEvent| matches!(event, HookEvent::PreDelete | HookEvent::PostDelete);
-        hook.events.iter().find(is_for_deletion)?;
+        hook.events.iter().find(is_for_deletion).filter(|_| !has_twin)?;
         let events = Vec::from_iter(
             hook.events.iter().filter(|it| !is_for_deletion(it)).map(ToString::to_string),
         );
-        match facts.objects.iter().filter(|other| other.id() == object.id()).count() {
-            1 if events.is_empty() => PatchAction::Merge(Value::map([("$patch", "delete".into())])),
-            1 => annotate(Value::map([("helm.sh/hook", events.join(",").into())])),
-            _ => return None,
+        match events.is_empty() {
+            true => PatchAction::Merge(Value::map([("$patch", "delete".into())])),
+            false => annotate(Value::map([("helm.sh/hook", events.join(",").into())])),
         }
     } else if object.crd.is_some() {
         // It spares every CRD, unless that names a namespace.
@@ -140,8 +141,6 @@ fn patch(object: &Object, facts: &Facts, survey: &Survey) -> Option<Patch> {
     };
     Some(Patch { selector, action })
 }
-
-pub type Files = Vec<(String, Content)>;
 
 /// At a path that never changes, since a retry of a sync would keep the old one.
 pub fn unpacked(release: &DeployedRelease, cache: &Cache) -> Result<(Option<ChartFolder>, Files)> {

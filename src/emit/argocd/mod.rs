@@ -11,8 +11,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use tierup_lang::{ArgoCdSettings, BundleSettings, Diagnostic, Error, Result};
 
+use super::assemble::{Files, assemble};
 use super::{gitops, shared};
-use crate::bundle::{Bundle, ChartFolder, Entry, PlanFile, README};
+use crate::bundle::{Bundle, ChartFolder, Entry, README};
 use crate::deployment::{DeployedRelease, Deployment};
 use crate::derive::Deriver;
 use crate::inspect::PinnedRelease;
@@ -26,47 +27,42 @@ pub(super) fn emit(
     deriver: &Deriver,
 ) -> Result<Bundle> {
     gitops::take_turns(&mut deployment);
-    let Deployment { target, is_partial, settings, mut levels, order, mut warnings } = deployment;
-    let copies = charts::spare_crd_copies(&levels);
+    let Deployment { levels, settings, .. } = &mut deployment;
+    let copies = charts::spare_crd_copies(levels);
     let prepare = |release: &mut DeployedRelease| {
-        Prepared::of(release, copies.get(&release.id), &settings, deriver).map_err(|error| {
+        let prepared = Prepared::of(release, copies.get(&release.id), settings, deriver);
+        prepared.map(|it| (release.key.clone(), it)).map_err(|error| {
             release.declared.iter().fold(error, |error, it| PinnedRelease::blame(it, error))
         })
     };
-    let prepared = levels
-        .par_iter_mut()
-        .map(|level| Error::gather(level.par_iter_mut().map(prepare).collect::<Vec<_>>()));
-    let prepared = Error::gather(prepared.collect::<Vec<_>>())?;
+    let prepared = levels.par_iter_mut().flatten().map(prepare).collect::<Vec<_>>();
+    let mut prepared = BTreeMap::from_iter(Error::gather(prepared)?);
 
-    let (mut files, mut surveys) = (BTreeMap::new(), BTreeMap::new());
-    let mut add = |(release, prepared): (&DeployedRelease, Prepared)| {
-        files.extend(prepared.files);
-        warnings.extend(prepared.warnings);
-        surveys.insert(release.key.clone(), prepared.survey);
-        let entry = Entry::new(release, &application_path(&release.key), &order);
-        Entry { folder: prepared.folder, marker: prepared.marker, ..entry }
-    };
-    let entries = levels
-        .iter()
-        .zip(prepared)
-        .map(|(level, prepared)| level.iter().zip(prepared).map(&mut add).collect())
-        .collect();
-    let mut plan = PlanFile::new(target, &settings, ENTRY_POINT, Vec::new(), entries);
-    plan.partial = is_partial;
-    let releases = BTreeMap::from_iter(levels.into_iter().flatten().map(|it| (it.key.clone(), it)));
-    files.extend(releases.values().map(gitops::values_file));
-    files.extend(Writer { plan: &plan, surveys: &surveys, argocd }.files());
-    files.insert(README.into(), advice::readme(&plan, argocd).into());
-    Ok(Bundle { plan, releases, settings, warnings, files, redirect: None, folder_check: None })
+    let (mut surveys, mut warnings) = (BTreeMap::new(), Vec::new());
+    let mut bundle = assemble(deployment, ENTRY_POINT, Vec::new(), |release, _, order| {
+        let Prepared { survey, warnings: own_warnings, marker, folder, mut files } =
+            prepared.remove(&release.key).unwrap_or_default();
+        warnings.extend(own_warnings);
+        surveys.insert(release.key.clone(), survey);
+        files.push(gitops::values_file(release));
+        let entry = Entry::new(release, &application_path(&release.key), order);
+        Ok((Entry { folder, marker, ..entry }, files))
+    })?;
+    bundle.warnings.extend(warnings);
+    let Bundle { plan, files, .. } = &mut bundle;
+    files.extend(Writer { plan, surveys: &surveys, argocd }.files());
+    files.insert(README.into(), advice::readme(plan, argocd).into());
+    Ok(bundle)
 }
 
 /// A release whose chart is adapted and unpacked.
+#[derive(Default)]
 struct Prepared {
     survey: Survey,
     warnings: Vec<Diagnostic>,
     marker: bool,
     folder: Option<ChartFolder>,
-    files: charts::Files,
+    files: Files,
 }
 
 impl Prepared {

@@ -10,16 +10,16 @@ mod tests;
 pub mod tool_versions;
 mod values;
 
-use std::collections::BTreeMap;
-
 use tierup_lang::{Error, Result};
 
+use super::assemble::assemble;
 use super::installer::{Engine, Installer};
 use super::shared;
-use crate::bundle::{Bundle, Content, Entry, PlanFile, README};
-use crate::deployment::{DeployedRelease, Deployment};
+use crate::bundle::{Bundle, Content, Entry, README};
+use crate::deployment::Deployment;
 use crate::derive::Deriver;
 pub use excerpt::Excerpts;
+use layout::Assignment;
 pub use layout::ENTRY_POINT;
 pub use run_order::{Rank, RunOrder};
 
@@ -32,38 +32,23 @@ pub(super) fn emit(mut deployment: Deployment, deriver: &Deriver) -> Result<Bund
     Error::unless_empty(
         declared.filter_map(|it| shared::refuse_values_from(it, &INSTALLER, remedy)).collect(),
     )?;
-    let layout = layout::assign(&mut deployment);
-    let Deployment { target, is_partial, settings, levels, order, warnings } = deployment;
-    let (mut files, mut releases) = (BTreeMap::new(), BTreeMap::new());
-    let mut add = |mut release: DeployedRelease| {
-        let marker = shared::mark(&mut release, deriver)?;
+    let Assignment { files, file_of } = layout::assign(&mut deployment);
+    let mut bundle = assemble(deployment, ENTRY_POINT, files, |release, _, order| {
+        let marker = shared::mark(release, deriver)?;
         let is_copied = marker || release.inputs.link.is_none();
         let archive = release.chart.as_ref().filter(|_| is_copied).map(Content::archive);
         let entry = Entry {
             archive: archive.as_ref().map(|(path, _)| path.clone()),
             marker,
-            ..Entry::new(&release, &layout.file_of[&release.id], &order)
+            ..Entry::new(release, &file_of[&release.id], order)
         };
-        files.extend(values::files(&release)?.into_iter().chain(archive));
-        releases.insert(release.key.clone(), release);
-        Ok(entry)
-    };
-    let levels = levels.into_iter().map(|level| Error::gather(level.into_iter().map(&mut add)));
-    let mut plan =
-        PlanFile::new(target, &settings, ENTRY_POINT, layout.files, Error::gather(levels)?);
-    plan.partial = is_partial;
-    let helmfiles = entries::write_all(&plan, &releases, |path| files.contains_key(path));
+        Ok((entry, values::files(release)?.into_iter().chain(archive).collect()))
+    })?;
+    let Bundle { plan, releases, files, .. } = &mut bundle;
+    let helmfiles = entries::write_all(plan, releases, |path| files.contains_key(path));
     files.extend(helmfiles.into_iter().map(|(name, text)| (name, text.into())));
-    files.insert(README.into(), readme::write(&plan).into());
-    Ok(Bundle {
-        plan,
-        releases,
-        settings,
-        warnings,
-        files,
-        redirect: Some(redirect),
-        folder_check: None,
-    })
+    files.insert(README.into(), readme::write(plan).into());
+    Ok(Bundle { redirect: Some(redirect), ..bundle })
 }
 
 fn redirect(view: &str) -> String {
