@@ -1,10 +1,11 @@
 //! What the outputs for a controller have in common.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use tierup_cache::Digest;
 use tierup_lang::{Diagnostic, FindingCode, Release, Value, yaml};
 
+use super::chains::heaviest_chains;
 use super::installer::Installer;
 use super::shared::{HEADER, refusal};
 use crate::bundle::{Content, Entry, Level, PlanFile, values_path};
@@ -123,19 +124,10 @@ fn without_nulls(value: &Value) -> Value {
 }
 
 /// By key, the sum of `weight` along the heaviest chain of a level's releases that ends at each.
-pub fn chains(level: &Level, weight: impl Fn(&Entry) -> u64) -> BTreeMap<&str, u64> {
-    let entries = BTreeMap::from_iter(level.releases.iter().map(|it| (it.name.as_str(), it)));
-    let mut sums = BTreeMap::new();
-    let mut pending = Vec::from_iter(&level.releases);
-    while let Some(&entry) = pending.last() {
-        let siblings = entry.needs.iter().filter_map(|need| entries.get(&*need.release).copied());
-        let open = Vec::from_iter(siblings.clone().filter(|it| !sums.contains_key(&*it.name)));
-        if open.is_empty() {
-            let before = siblings.map(|it| sums[&*it.name]).max().unwrap_or(0);
-            sums.insert(entry.name.as_str(), before + weight(entry));
-            pending.pop();
-        }
-        pending.extend(open);
-    }
-    sums
+pub fn chains(level: &Level, weight: impl Fn(&Entry) -> u64) -> HashMap<&str, u64> {
+    let entries = HashMap::<_, _>::from_iter(level.releases.iter().map(|it| (&it.name, it)));
+    let entries = &entries;
+    heaviest_chains(&level.releases, weight, |entry| {
+        entry.needs.iter().filter_map(move |need| entries.get(&need.release).copied())
+    })
 }

@@ -2,6 +2,7 @@
 
 mod argocd;
 mod assemble;
+mod chains;
 mod flux;
 mod gitops;
 pub mod helmfile;

@@ -1,14 +1,22 @@
 //! The order in which helmfile works through the releases of a plan.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use crate::bundle::{Entry, PlanFile};
+use crate::emit::chains::heaviest_chains;
+use crate::plan::Reachability;
 
 /// Releases that the plan does not order among themselves run side by side.
 #[derive(Default)]
 pub struct RunOrder<'a> {
-    entries: HashMap<&'a str, &'a Entry>,
+    /// By key, each with its position in the plan.
+    entries: HashMap<&'a str, (usize, &'a Entry)>,
     ranks: HashMap<&'a str, Rank>,
+    /// By position, who needs whom. Most changes never ask.
+    in_plan: OnceLock<Reachability>,
+    /// The same, by the needs that a file names.
+    in_file: OnceLock<Reachability>,
 }
 
 /// Sorting by rank gives one order that helmfile may take.
@@ -31,24 +39,13 @@ impl Rank {
 impl<'a> RunOrder<'a> {
     pub fn of(plan: Option<&'a PlanFile>) -> Self {
         let Some(plan) = plan else { return Self::default() };
-        let entries = plan.entries().map(|entry| (entry.name.as_str(), entry)).collect();
-        let mut run_order = Self { entries, ranks: HashMap::new() };
+        let entries = plan.entries().enumerate().map(|it| (it.1.name.as_str(), it)).collect();
+        let mut run_order = Self { entries, ..Self::default() };
         let files: HashMap<_, _> = plan.helmfiles.iter().zip(0..).collect();
-        let mut depths = HashMap::<&str, i64>::new();
-        let mut pending: Vec<_> = plan.entries().map(|entry| (entry, false)).collect();
-        while let Some((entry, are_needs_done)) = pending.pop() {
-            if are_needs_done {
-                let needs = run_order.sibling_needs(entry).filter_map(|it| depths.get(&*it.name));
-                depths.insert(&entry.name, needs.max().map_or(1, |deepest| deepest + 1));
-            } else if !depths.contains_key(&*entry.name) {
-                depths.insert(&entry.name, 0);
-                pending.push((entry, true));
-                pending.extend(run_order.sibling_needs(entry).map(|needed| (needed, false)));
-            }
-        }
+        let depths = heaviest_chains(plan.entries(), |_| 1, |it| run_order.sibling_needs(it));
         for entry in plan.entries() {
             let (file, depth) =
-                (files.get(&entry.file).copied().unwrap_or(0), depths[&*entry.name]);
+                (files.get(&entry.file).copied().unwrap_or(0), depths[&*entry.name].cast_signed());
             let step = if entry.inputs.installed() { depth } else { -depth };
             run_order.ranks.insert(&entry.name, Rank { file, step });
         }
@@ -62,41 +59,48 @@ impl<'a> RunOrder<'a> {
     /// Whether helmfile is done with `first` before it starts on `second`.
     pub fn precedes(&self, first: &Entry, second: &Entry) -> bool {
         let (early, late) = (self.rank(first), self.rank(second));
-        let in_file = |entry| self.sibling_needs(entry);
+        let needs = |user, needed| self.reaches(&self.in_file, are_siblings, user, needed);
         match (first.inputs.installed(), second.inputs.installed()) {
             _ if early.file != late.file || early >= late => early < late,
-            (true, true) => self.reaches(second, first, in_file),
-            (false, false) => self.reaches(first, second, in_file),
+            (true, true) => needs(second, first),
+            (false, false) => needs(first, second),
             (is_installed, _) => !is_installed,
         }
     }
 
     /// Whether `user` needs `needed` in the plan, directly or not.
     pub fn depends_on(&self, user: &Entry, needed: &Entry) -> bool {
-        self.reaches(user, needed, |entry| self.needs(entry))
+        self.reaches(&self.in_plan, |_, _| true, user, needed)
     }
 
-    fn needs(&self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
+    fn needs(&self, entry: &'a Entry) -> impl Iterator<Item = (usize, &'a Entry)> {
         entry.needs.iter().filter_map(|need| self.entries.get(&*need.release).copied())
     }
 
     /// The needs that its file names.
     pub fn sibling_needs(&self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
-        self.needs(entry).filter(|needed| are_siblings(entry, needed))
+        self.needs(entry).map(|(_, needed)| needed).filter(|needed| are_siblings(entry, needed))
     }
 
-    fn reaches<I: Iterator<Item = &'a Entry>>(
+    /// Whether needs that `counts` takes lead from one release to another. `known` keeps the answers.
+    fn reaches(
         &self,
+        known: &OnceLock<Reachability>,
+        counts: fn(&Entry, &Entry) -> bool,
         from: &Entry,
         to: &Entry,
-        next: impl Fn(&'a Entry) -> I,
     ) -> bool {
-        let mut pending = Vec::from_iter(self.entries.get(&*from.name).copied());
-        let mut reached = HashSet::new();
-        while let Some(entry) = pending.pop() {
-            pending.extend(next(entry).filter(|needed| reached.insert(&needed.name)));
-        }
-        reached.contains(&to.name)
+        let reachability = known.get_or_init(|| {
+            let mut reachability = Reachability::default();
+            for &(user, entry) in self.entries.values() {
+                let counted = self.needs(entry).filter(|(_, needed)| counts(entry, needed));
+                counted.for_each(|(provider, _)| reachability.add_edge(user, provider));
+            }
+            reachability
+        });
+        let position = |entry: &Entry| Some(self.entries.get(&*entry.name)?.0);
+        let positions = position(from).zip(position(to));
+        positions.is_some_and(|(from, to)| from != to && reachability.reaches(from, to))
     }
 }
 

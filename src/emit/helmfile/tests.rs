@@ -11,8 +11,10 @@ use tierup_lang::{Recipe, Request, Value, yaml};
 use tierup_registry::Lock;
 
 use super::RunOrder;
-use crate::bundle::{Bundle, Content};
+use crate::bundle::{Bundle, Content, Entry};
 use crate::compile::Compiler;
+use crate::emit::gitops::chains;
+use crate::plan::Need;
 
 /// A release `rN` that brings the kind `KN`: the kinds that it uses, and further fields.
 type Shape<'a> = (Vec<usize>, &'a str);
@@ -108,4 +110,24 @@ fn every_layout_runs_a_provider_first_and_none_changes_a_hash() {
     };
     let seeded = TestRng::deterministic_rng(RngAlgorithm::default());
     TestRunner::new_with_rng(Config::with_cases(24), seeded).run(&platforms, check).unwrap();
+}
+
+/// With a search for each pair or each need, this would not end in any useful time.
+#[test]
+fn six_hundred_siblings_that_all_need_each_other_are_ordered() {
+    let mut plan = emitted("", &[(vec![], "")]).plan;
+    let level = &mut plan.levels[0];
+    let (model, name) = (level.releases.remove(0), |number: usize| format!("r{number:03}"));
+    for number in 0..600 {
+        let need = |it| Need { release: name(it), reason: String::new(), causes: [].into() };
+        let needs = (0..number).map(need).collect();
+        level.releases.push(Entry { name: name(number), needs, ..model.clone() });
+    }
+    assert_eq!(chains(level, |_| 2)["r599"], 1200);
+    let run_order = RunOrder::of(Some(&plan));
+    let pairs = plan.entries().flat_map(|one| plan.entries().map(move |other| (one, other)));
+    for (one, other) in pairs {
+        assert_eq!(run_order.precedes(one, other), one.name < other.name);
+        assert_eq!(run_order.depends_on(other, one), one.name < other.name);
+    }
 }
