@@ -11,6 +11,8 @@ use crate::plan::{Cause, Need};
 
 struct Builder<'a> {
     releases: &'a [Standing<'a>],
+    /// Those of the releases, by block name.
+    positions: HashMap<&'a str, usize>,
     schedule: Schedule,
     /// By release. One without a task has a step too, through which order passes.
     step_of: Vec<usize>,
@@ -28,9 +30,13 @@ pub fn schedule(
 ) -> Schedule {
     let is_going =
         |it: &Standing| goal == Goal::Destroy || it.entry.is_none_or(|it| !it.inputs.installed());
-    let is_going = releases.iter().map(is_going).collect();
-    let mut builder =
-        Builder { releases, schedule: Schedule::default(), step_of: Vec::new(), is_going };
+    let mut builder = Builder {
+        releases,
+        positions: releases.iter().enumerate().map(|(at, it)| (&*it.key, at)).collect(),
+        schedule: Schedule::default(),
+        step_of: vec![0; releases.len()],
+        is_going: releases.iter().map(is_going).collect(),
+    };
     builder.add_steps(plan, tasks);
     builder.follow_plan(plan);
     builder.follow_stamps();
@@ -47,42 +53,37 @@ pub fn schedule(
 impl Builder<'_> {
     /// Releases that wait for each other share a step.
     fn add_steps(&mut self, plan: &PlanFile, tasks: &[Task]) {
-        let positions = self.positions();
         let task_of =
             HashMap::<_, _>::from_iter(tasks.iter().enumerate().map(|(at, it)| (it.release, at)));
-        let mut steps = vec![None; self.releases.len()];
+        let mut is_placed = vec![false; self.releases.len()];
         for first in 0..self.releases.len() {
             let (mut pending, mut members) = (vec![first], Vec::new());
             while let Some(release) = pending.pop() {
-                if steps[release].is_none() && !members.contains(&release) {
+                if !std::mem::replace(&mut is_placed[release], true) {
                     members.push(release);
                     let beside =
                         self.releases[release].entry.iter().flat_map(|entry| &entry.beside);
-                    pending.extend(beside.filter_map(|peer| positions.get(&peer.release)));
+                    pending.extend(beside.filter_map(|peer| self.positions.get(&*peer.release)));
                 }
             }
             if !members.is_empty() {
-                let step = self
-                    .schedule
-                    .add_step(members.iter().filter_map(|it| task_of.get(it).copied()).collect());
-                members.into_iter().for_each(|member| steps[member] = Some(step));
+                let tasks = members.iter().filter_map(|it| task_of.get(it).copied());
+                let step = self.schedule.add_step(tasks.collect());
+                members.into_iter().for_each(|member| self.step_of[member] = step);
             }
         }
-        self.step_of = steps.into_iter().flatten().collect();
         if !plan.knows_turns() {
             self.follow_files(plan);
         }
     }
 
     fn follow_plan(&mut self, plan: &PlanFile) {
-        let positions = self.positions();
         for (user, entry) in plan.entries().enumerate() {
             let needs = entry.needs.iter().map(|need| (&need.release, tie_of(need)));
             for (provider, tie) in needs.chain(entry.turns.iter().map(|other| (other, Tie::Turn))) {
-                positions
-                    .get(provider)
-                    .into_iter()
-                    .for_each(|provider| self.depend(user, *provider, tie));
+                if let Some(&provider) = self.positions.get(&**provider) {
+                    self.depend(user, provider, tie);
+                }
             }
         }
     }
@@ -169,11 +170,6 @@ impl Builder<'_> {
 
     fn order(&mut self, first: usize, second: usize, tie: Tie) {
         self.schedule.order(self.step_of[first], self.step_of[second], tie);
-    }
-
-    /// By block name.
-    fn positions(&self) -> HashMap<String, usize> {
-        self.releases.iter().enumerate().map(|(at, release)| (release.key.clone(), at)).collect()
     }
 }
 

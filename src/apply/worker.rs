@@ -1,6 +1,6 @@
 //! Has helmfile install, upgrade or uninstall one release, and says what that waits for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -302,7 +302,8 @@ impl<'a> Worker<'a> {
 
     fn stamp(&self, entry: &Entry, secrets: Option<Digest>) -> Stamp {
         let survey = self.shared.survey;
-        let is_needed = |it: &&Standing| entry.needs.iter().any(|need| need.release == it.key);
+        let needs = HashSet::<_>::from_iter(entry.needs.iter().map(|need| &need.release));
+        let is_needed = |it: &&Standing| needs.contains(&it.key);
         Stamp {
             block: entry.name.clone(),
             hash: entry.hash,

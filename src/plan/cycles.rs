@@ -11,7 +11,6 @@ use super::graph::{CycleSearch, Graph};
 use super::output::NodeId;
 use super::priming::{self, Loss};
 use super::problem::CycleEdge;
-use super::rules::webhooks;
 use crate::facts::Resource;
 
 /// Breaks each cycle of releases that cannot start before one another, by priming CRDs.
@@ -64,13 +63,17 @@ pub fn add_wait(graph: &mut Graph, catalog: &Catalog, edge: &Edge) -> Result<(),
 }
 
 /// Lets the releases of the cycle that this wait closes install side by side, if that costs nothing:
-/// each only waits for the next, and none has a fail-closed webhook.
-pub fn add_if_free(graph: &mut Graph, catalog: &Catalog, edge: Edge) {
+/// each only waits for the next, and none is among the owners of fail-closed webhooks.
+pub fn add_if_free(graph: &mut Graph, webhook_owners: &[NodeId], edge: Edge) {
     let Edge { user, provider, .. } = edge;
-    let on_way = graph.closure([provider]).into_ones().filter(|node| graph.reaches(*node, user));
-    let has_webhook = |node| webhooks::fail_closed(catalog, node).next().is_some();
-    if !on_way.chain([user, provider]).any(has_webhook)
-        && blocking_edges(graph, provider, user).next().is_none()
+    let is_on_cycle = |node: &NodeId| {
+        [user, provider].contains(node)
+            || (graph.reaches(provider, *node) && graph.reaches(*node, user))
+    };
+    // Those that go side by side already have no blocking edge between them.
+    if !webhook_owners.iter().any(is_on_cycle)
+        && (graph.are_side_by_side(user, provider)
+            || blocking_edges(graph, provider, user).next().is_none())
     {
         graph.add(user, provider, edge.reason);
     }

@@ -67,11 +67,13 @@ pub fn solve(draft: &mut Draft) -> Result<HashSet<NodeId>, Vec<CycleEdge>> {
 fn join_callers(graph: &mut Graph, catalog: &Catalog, calls: &[Call]) {
     let blocking = || calls.iter().filter(|call| call.blocks());
     let pairs: HashSet<_> = blocking().map(|call| (call.user, call.supplier.release)).collect();
+    let has_webhook = |node: &NodeId| webhooks::fail_closed(catalog, *node).next().is_some();
+    let webhook_owners = Vec::from_iter((0..catalog.releases.len()).filter(has_webhook));
     for call in blocking() {
         let (user, provider) = (call.user, call.supplier.release);
         if graph.reaches(provider, user) || pairs.contains(&(provider, user)) {
             let (reason, strength) = (Reason::WaitsFor(call.service()), Strength::Preferred);
-            cycles::add_if_free(graph, catalog, Edge { user, provider, reason, strength });
+            cycles::add_if_free(graph, &webhook_owners, Edge { user, provider, reason, strength });
         }
     }
 }

@@ -29,7 +29,7 @@ pub struct Suppliers<'a> {
     /// By the namespace and name of a claim, the workloads that mount it.
     consumers: HashMap<(&'a str, &'a str), Vec<Supplier<'a>>>,
     /// Operators, drivers, node labels, roles and volumes.
-    services: HashMap<Resource, Vec<Supplier<'a>>>,
+    facilities: HashMap<Resource, Vec<Supplier<'a>>>,
     /// By a word in a pod's command.
     driver_names: HashMap<Hashed, Vec<Supplier<'a>>>,
     /// By a namespace, and the name of a Secret that they may make or how it begins.
@@ -60,16 +60,16 @@ impl<'a> Suppliers<'a> {
             }
             Resource::Consumer(claim) => [self.consumers.get(&(namespace, claim.as_str())), None],
             Resource::Driver(name) => {
-                [self.services.get(resource), self.driver_names.get(&Hashed::of(name))]
+                [self.facilities.get(resource), self.driver_names.get(&Hashed::of(name))]
             }
             // A pool is no use without its controller, nor a controller without a pool.
             Resource::Role(Role::LoadBalancer) => {
-                return self.services.get(resource).cloned().unwrap_or_default();
+                return self.facilities.get(resource).cloned().unwrap_or_default();
             }
             Resource::Operator(_)
             | Resource::NodeLabels(_)
             | Resource::Role(_)
-            | Resource::Volumes(_) => [self.services.get(resource), None],
+            | Resource::Volumes(_) => [self.facilities.get(resource), None],
         };
         let all = found.into_iter().flatten().flatten();
         let best = all.clone().map(|supplier| supplier.evidence).min();
@@ -107,14 +107,14 @@ impl<'a> Suppliers<'a> {
         for name in &declared.makes {
             self.add_name(name, home, by(Evidence::Declared));
             if name.kind == "CSIDriver" {
-                self.add_service(Resource::Driver(name.name.clone()), by(Evidence::Declared));
+                self.add_facility(Resource::Driver(name.name.clone()), by(Evidence::Declared));
             }
         }
         for role in &declared.roles {
-            self.add_service(Resource::Role(*role), by(Evidence::Declared));
+            self.add_facility(Resource::Role(*role), by(Evidence::Declared));
         }
         for api in &declared.provides {
-            self.add_service(Resource::Operator(api.group.clone()), by(Evidence::Known));
+            self.add_facility(Resource::Operator(api.group.clone()), by(Evidence::Known));
         }
         if !facts.activity.has_lasting_pods {
             return;
@@ -124,7 +124,7 @@ impl<'a> Suppliers<'a> {
         }
         let guarded = facts.webhooks().filter(|it| it.fail_closed).flat_map(|it| it.groups());
         for group in facts.crds().map(|(_, crd)| crd.group.as_str()).chain(guarded) {
-            self.add_service(Resource::Operator(group.into()), by(Evidence::Inferred));
+            self.add_facility(Resource::Operator(group.into()), by(Evidence::Inferred));
         }
         for name in &facts.activity.driver_names {
             self.driver_names.entry(*name).or_default().push(by(Evidence::Inferred));
@@ -169,7 +169,7 @@ impl<'a> Suppliers<'a> {
     fn add(&mut self, resource: &'a Resource, home: &'a str, supplier: Supplier<'a>) {
         match resource {
             Resource::Object(name) => self.add_name(name, home, supplier),
-            _ => self.add_service(resource.clone(), supplier),
+            _ => self.add_facility(resource.clone(), supplier),
         }
     }
 
@@ -183,8 +183,8 @@ impl<'a> Suppliers<'a> {
         self.objects.entry((&name.kind, namespace, &name.name)).or_default().push(supplier);
     }
 
-    fn add_service(&mut self, resource: Resource, supplier: Supplier<'a>) {
-        self.services.entry(resource).or_default().push(supplier);
+    fn add_facility(&mut self, resource: Resource, supplier: Supplier<'a>) {
+        self.facilities.entry(resource).or_default().push(supplier);
     }
 }
 

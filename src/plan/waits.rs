@@ -83,26 +83,20 @@ impl<'a> Tracer<'a, '_> {
                     continue;
                 }
                 let chosen = self.choose(root, resource, namespace);
+                let wait = |certainty, supplier| Wait {
+                    user,
+                    waiter,
+                    position,
+                    resource,
+                    certainty,
+                    supplier,
+                };
                 if chosen.is_empty() {
-                    waits.push(Wait {
-                        user,
-                        waiter,
-                        position,
-                        resource,
-                        certainty,
-                        supplier: None,
-                    });
+                    waits.push(wait(certainty, None));
                 }
                 for supplier in chosen {
                     let certainty = certainty.min(supplier.evidence.certainty());
-                    waits.push(Wait {
-                        user,
-                        waiter,
-                        position,
-                        resource,
-                        certainty,
-                        supplier: Some(supplier),
-                    });
+                    waits.push(wait(certainty, Some(supplier)));
                     if self.graph.is_dropped(user, supplier.release)
                         || matches!(resource, Resource::Consumer(_))
                     {

@@ -422,6 +422,20 @@ fn what_cannot_end_without_an_answer_goes_after_or_beside_its_host() {
     ]);
 }
 
+/// With a search of all edges for each call, this would not end in any useful time.
+#[test]
+fn two_hundred_releases_that_all_wait_for_each_others_hosts_go_side_by_side() {
+    let keys = Vec::from_iter((0..200).map(|number| format!("r{number:03}")));
+    let urls = Vec::from_iter(keys.iter().map(|key| format!("'redis://{key}'"))).join(", ");
+    let caller = |key: &String| {
+        let pods = pods(key, &format!("initContainers: [{{args: [{urls}]}}]"), "");
+        release(key, "namespace = \"shop\"", &[pods, object("v1", "Service", key, "")])
+    };
+    let plan = plan_of("", &Vec::from_iter(keys.iter().map(caller)), &[]).unwrap();
+    assert_eq!(plan.levels.len(), 1);
+    assert!(plan.levels[0].iter().all(|it| plan.order.beside(it.id).len() == 199));
+}
+
 #[test]
 fn a_job_that_needs_a_later_release_is_not_waited_for() {
     let later = vec![object("v1", "Service", "b", ""), object("v1", "Secret", "x", "")];
