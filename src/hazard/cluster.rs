@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::change::{Change, Observations, Operation, Release, ReleaseVersion};
+use super::change::{Change, Observations};
 use super::object::{Copy, Object, Part, Role};
+use super::release::{Operation, Release, ReleaseVersion};
 use super::{harm, removed_apis, runs};
 use crate::bundle::PlanFile;
 use crate::deployment::HelmRelease;

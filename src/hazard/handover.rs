@@ -1,7 +1,8 @@
 //! A bundle or a release that passes from one controller's object to another, or to another tool.
 
-use super::change::{Change, Operation, Release};
+use super::change::Change;
 use super::finding::{Code, Hazard, Weight};
+use super::release::{Operation, Release};
 use crate::emit::{self, Engine, Installer};
 use crate::kube::kubectl;
 use crate::text::shell_word;

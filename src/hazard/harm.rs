@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::helm::{Action, Deletion, Event, Helm, Live, Run};
 use super::object::{Copy, Object, Role};
-use super::{change::Operation, runs};
+use super::release::Operation;
+use super::runs;
 use crate::deployment::Listed;
 use crate::emit::Engine;
 use crate::emit::helmfile::RunOrder;

@@ -1,7 +1,7 @@
 //! What Helm does to one object, one release after another. It follows Helm 3.19 and 4.2.
 
-use super::change::Operation;
 use super::object::{Baseline, Copy, Object, Part, Role};
+use super::release::Operation;
 use crate::deployment::HelmRelease;
 use crate::emit::Engine;
 use crate::kube::{HookEvent, ObjectId, Phase};

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::change::{Change, Coverage, Operation, Release, ReleaseVersion};
+use super::change::Change;
 use super::finding::{Code, Hazard, Weight};
 use super::kubectl;
 use super::object::{Copy, HookRole, Object, Role};
+use super::release::{Coverage, Operation, Release, ReleaseVersion};
 use crate::bundle::PlanFile;
 use crate::deployment::HelmRelease;
 use crate::emit::{self, Engine};

@@ -1,7 +1,8 @@
 //! What the next build must still know of the cluster, though the new plan does not list it.
 
-use super::change::{Change, Coverage, Release, ReleaseVersion};
+use super::change::Change;
 use super::object::{Object, Part, Role};
+use super::release::{Coverage, Release, ReleaseVersion};
 use super::runs;
 use crate::bundle::{LeftBehind, LeftObject, LeftRelease};
 use crate::deployment::Place;

@@ -4,6 +4,7 @@
 //! object, `runs` tries it in every way that it may go, and `harm` reads off what goes wrong.
 //! `remedy` tries steps in the same model until nothing does. All of it is pure.
 
+mod advice;
 mod allow;
 mod change;
 mod cluster;
@@ -17,6 +18,7 @@ mod kubectl;
 mod leftovers;
 mod memory;
 mod object;
+mod release;
 mod remedy;
 mod removed_apis;
 mod runs;
@@ -28,14 +30,13 @@ mod wording;
 
 use crate::kube::Helms;
 pub use allow::Allow;
-pub use change::{
-    Change, Coverage, Inventory, Observations, Operation, PlanObjects, ReleaseVersion,
-};
+pub use change::{Change, Observations, PlanObjects};
 pub use cluster::OnCluster;
 pub use fields::ObjectContent;
 pub use finding::{Code, Hazard};
 pub use group::{Group, group};
 use object::Object;
+pub use release::{Coverage, Inventory, Operation, ReleaseVersion};
 pub use succession::{NewTarget, OldTarget, baselines};
 pub use unknowns::no_baseline;
 

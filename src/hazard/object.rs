@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::change::{Change, Operation, Release, ReleaseVersion};
+use super::change::Change;
 use super::fields::ObjectContent;
+use super::release::{Operation, Release, ReleaseVersion};
 use crate::bundle::LeftObject;
 use crate::deployment::{HelmRelease, Listed, Place};
 use crate::emit::Installer;
@@ -130,6 +131,11 @@ impl<'a> Object<'a> {
             installer: change.installer,
         };
         parts.into_iter().map(object).collect()
+    }
+
+    /// The name of the block behind the part at this position.
+    pub fn block(&self, part: usize) -> &'a str {
+        self.parts[part].release.block()
     }
 }
 

@@ -1,8 +1,8 @@
 //! Finds the least that makes a change safe for one object, by trying each remedy in the model.
 
-use super::change::Operation;
 use super::harm::{self, Harm};
 use super::object::{Baseline, Copy, Object, Part, Role};
+use super::release::Operation;
 use crate::emit::helmfile::{Rank, RunOrder};
 use crate::kube::Phase;
 

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use tierup_lang::Api;
 
-use super::change::{Change, Release};
+use super::change::Change;
 use super::finding::{Code, Hazard, Weight};
 use super::harm::{Harm, Harms};
 use super::object::{Object, Part};
+use super::release::Release;
 use crate::deployment::Listed;
 use crate::kube::{self, Phase};
 

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::change::Operation;
 use super::helm::{Helm, Run};
 use super::object::{Baseline, Object, Part, Role};
+use super::release::Operation;
 use crate::emit::Engine;
 use crate::emit::helmfile::RunOrder;
 use crate::kube::Phase;

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::change::{Change, Coverage, Operation, Release, ReleaseVersion};
+use super::change::Change;
 use super::finding::{Code, Hazard, Weight};
 use super::object::{Object, Part};
+use super::release::{Coverage, Operation, Release, ReleaseVersion};
 use crate::emit::Engine;
 use crate::facts::Doubt;
 use crate::kube::{ObjectId, Scopes};

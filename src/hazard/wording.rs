@@ -1,30 +1,28 @@
-//! Puts the harms to one object, and their remedies, into words.
+//! Puts the harms to one object into words.
 
-use tierup_lang::syntax;
-
-use super::change::Operation;
+use super::advice::Advisor;
 use super::finding::{Code, Hazard, Weight};
 use super::harm::{Harm, Harms};
 use super::helm::Deletion;
 use super::object::{Baseline, Object, Role};
-use super::remedy::{self, Remedy};
-use super::{kubectl, unknowns};
+use super::release::Operation;
+use super::remedy::Remedy;
+use super::unknowns;
 use crate::emit::Engine;
 use crate::emit::helmfile::RunOrder;
 use crate::kube::{Data, Helms, Phase};
-use crate::text::shell_word;
 
 /// An object, with the harms that it may come to.
 struct Case<'a> {
     object: &'a Object<'a>,
     harms: &'a Harms,
-    run_order: &'a RunOrder<'a>,
+    advisor: Advisor<'a>,
 }
 
 /// One for the gravest harm to the object's life, with advice that prevents them all, and one for
 /// each other harm.
 pub fn hazards(object: &Object, harms: &Harms, run_order: &RunOrder) -> Vec<Hazard> {
-    let case = Case { object, harms, run_order };
+    let case = Case { object, harms, advisor: Advisor { object, run_order } };
     let gravest = harms.iter().find(|((harm, _), _)| harm.is_about_lifecycle());
     let others = harms.iter().filter(|((harm, _), _)| !harm.is_about_lifecycle());
     let hazards = gravest.into_iter().chain(others);
@@ -35,7 +33,7 @@ pub fn hazards(object: &Object, harms: &Harms, run_order: &RunOrder) -> Vec<Haza
 impl Case<'_> {
     fn hazard(&self, harm: &Harm, part: usize, helms: Helms) -> Hazard {
         use Weight::{Failure, Loss, Notice};
-        let (id, block) = (self.object.id, self.block(part));
+        let (id, block) = (self.object.id, self.object.block(part));
         let helm = match helms {
             _ if self.object.installer.engine == Engine::Apply => self.object.installer.name,
             Helms::Both => "Helm",
@@ -43,7 +41,7 @@ impl Case<'_> {
             Helms::Helm4 => "Helm 4",
         };
         let mended = |kind, part, message: String| {
-            Hazard::new(kind, self.block(part), id, message, self.advice())
+            Hazard::new(kind, self.object.block(part), id, message, self.advisor.remedies())
         };
         let advised =
             |kind, message: String, advice: String| Hazard::new(kind, block, id, message, advice);
@@ -86,7 +84,8 @@ impl Case<'_> {
                 "give the hook another name".into(),
             ),
             Harm::DeletedToBecomeHook => mended(
-(Code::HookDeleted, Notice), part,
+                (Code::HookDeleted, Notice),
+                part,
                 format!("it becomes a hook of `{block}`, so {helm} deletes it. It exists again only when that hook runs"),
             ),
             Harm::DeletedAtEachUpgrade => mended(
@@ -97,17 +96,14 @@ impl Case<'_> {
             Harm::ClaimsScaledAway => advised(
                 (Code::DataDeleted, Loss),
                 "it loses replicas under `whenScaled: Delete`, so the cluster deletes their claims".into(),
-                format!(
-                    "retain them: add {} to `{block}`",
-                    self.patch("spec.persistentVolumeClaimRetentionPolicy.whenScaled = \"Retain\"", true)
-                ),
+                self.advisor.retention(part),
             ),
             Harm::VersionsDropped { versions, storage, is_storage_new } => {
                 let gone = versions.join(", ");
                 advised(
                     (Code::CrdVersionRemoved, Failure),
                     format!("version {gone} goes: if objects were ever stored in it the API server refuses that, and clients that use it fail"),
-                    self.migration(part, &gone, storage, *is_storage_new),
+                    self.advisor.migration(part, &gone, storage, *is_storage_new),
                 )
             }
             Harm::VersionsUnserved { versions } => advised(
@@ -118,35 +114,31 @@ impl Case<'_> {
             Harm::FieldsRefused(limits) => advised(
                 (Code::ImmutableField, Failure),
                 format!("the API server does not let {}, so the upgrade fails{}", limits.join(", nor "), only_on(helms)),
-                self.replacement(part),
+                self.advisor.replacement(part),
             ),
             Harm::FieldUncertain { field, unless } => unknowns::hazard(
                 self.object.parts[part].release,
                 format!("the API server refuses to change `{field}` of {id} unless {unless}, which only the cluster knows"),
-                format!("look at the live object; if that is not so, {}", self.replacement(part)),
+                format!("look at the live object; if that is not so, {}", self.advisor.replacement(part)),
             ),
             Harm::CrdNotCreated => advised(
                 (Code::CrdNotUpgraded, Notice),
                 "it is new in `crds/`, which Helm reads only at install, so it will not be created".into(),
-                self.step(Remedy::ManageCrds(part)),
+                self.advisor.step(Remedy::ManageCrds(part)),
             ),
             Harm::CrdNotUpdated => advised(
                 (Code::CrdNotUpgraded, Notice),
                 "it changes in `crds/`, which Helm reads only at install, so Helm will not apply the change".into(),
-                self.step(Remedy::ManageCrds(part)),
+                self.advisor.step(Remedy::ManageCrds(part)),
             ),
         }
     }
 
-    fn block(&self, part: usize) -> &str {
-        self.object.parts[part].release.block()
-    }
-
     /// The part's block, or its Helm release where `other` has a block of the same name.
     fn label(&self, part: usize, other: usize) -> String {
-        match part != other && self.block(part) == self.block(other) {
+        match part != other && self.object.block(part) == self.object.block(other) {
             true => self.object.parts[part].release.id.to_string(),
-            false => self.block(part).into(),
+            false => self.object.block(part).into(),
         }
     }
 
@@ -161,18 +153,14 @@ impl Case<'_> {
         let (source, destination) = (self.label(giver, taker), self.label(taker, giver));
         let is_refused = self.harms.keys().any(|(harm, _)| matches!(harm, Harm::NotAdopted { .. }));
         let refusal = if is_refused { "either Helm refuses to adopt it or " } else { "" };
-        let helm = only_on(helms);
+        let helm = only_on(helms).strip_prefix(' ').map(|it| format!("{it} ")).unwrap_or_default();
         format!(
-            "it moves from `{source}` to `{destination}`, and {refusal}{}`{source}` deletes it{loss}",
-            match helm {
-                "" => String::new(),
-                helm => format!("{} ", helm.trim_start()),
-            }
+            "it moves from `{source}` to `{destination}`, and {refusal}{helm}`{source}` deletes it{loss}"
         )
     }
 
     fn cause(&self, part: usize, cause: Deletion, stripped_by: Option<usize>) -> String {
-        let block = self.block(part);
+        let block = self.object.block(part);
         let new_copies = || self.object.parts.iter().flat_map(|part| &part.new);
         let is_rendered_at_install = self.object.parts[part]
             .new
@@ -205,7 +193,7 @@ impl Case<'_> {
             }
             (Deletion::LeftManifest, Some(other)) => format!(
                 "installing `{}` strips its `keep`, and it leaves the manifest of `{block}`",
-                self.block(other)
+                self.object.block(other)
             ),
             _ if is_rendered_at_install => {
                 format!("`{block}` renders it at an install, but not at an upgrade")
@@ -240,127 +228,6 @@ impl Case<'_> {
             _ => "it loses its owner on its way",
         }
         .into()
-    }
-
-    fn advice(&self) -> String {
-        let Some(remedies) = remedy::find(self.object, self.run_order) else {
-            return "no safe way is known; give the new object another name".into();
-        };
-        let (first, rest): (Vec<_>, Vec<_>) =
-            remedies.into_iter().partition(|remedy| matches!(remedy, Remedy::KeepFirst(_)));
-        let [first, rest] = [first, rest].map(|remedies| {
-            remedies.into_iter().map(|remedy| self.step(remedy)).collect::<Vec<_>>().join("; ")
-        });
-        match (first.is_empty(), rest.is_empty()) {
-            (true, _) => rest,
-            (false, true) => format!("{first}; then make this change, without that patch"),
-            (false, false) => {
-                format!("{first}; then make this change without that patch, and {rest}")
-            }
-        }
-    }
-
-    fn step(&self, remedy: Remedy) -> String {
-        let annotation =
-            |key: &str, value: &str| format!("metadata.annotations.\"helm.sh/{key}\" = {value}");
-        // To keep all that hold data harms none, and lets them share one line of advice.
-        let keep = || self.patch(&annotation("resource-policy", "\"keep\""), !self.holds_data());
-        match remedy {
-            Remedy::KeepFirst(part) => {
-                let release = self.object.parts[part].release;
-                let block = release.before.as_ref().map_or("", |before| before.block);
-                format!(
-                    "first give it `helm.sh/resource-policy: keep`: in the recipe as it was, add {} to `{block}`, and apply that",
-                    keep()
-                )
-            }
-            Remedy::Annotate(part) => format!(
-                "run `{} annotate {} helm.sh/resource-policy=keep`{}",
-                self.object.parts[part].release.kubectl(),
-                kubectl::arguments(self.object.id),
-                match self.object.baseline {
-                    Baseline::Inferred =>
-                        ", since no upgrade would carry that to it. tierup cannot see that, so then accept this hazard",
-                    _ => "",
-                },
-            ),
-            Remedy::LeaveBehind(part) if self.object.parts[part].release.entry().is_none() => {
-                format!(
-                    "no annotation would spare it, so copy its data before `{}` goes",
-                    self.block(part)
-                )
-            }
-            Remedy::LeaveBehind(part) => format!(
-                "take `{}` out of the recipe instead; `tierup diff` then says how to remove all but its data",
-                self.block(part)
-            ),
-            Remedy::KeepNew(part) => {
-                format!("keep the new copy: add {} to `{}`", keep(), self.block(part))
-            }
-            Remedy::Unhook(part) => format!(
-                "make it an ordinary object: add {} to `{}`",
-                self.patch(&annotation("hook", "null"), true),
-                self.block(part)
-            ),
-            Remedy::RecreateHook(part) => format!(
-                "have Helm replace it: add {} to `{}`",
-                self.patch(&annotation("hook-delete-policy", "\"before-hook-creation\""), true),
-                self.block(part)
-            ),
-            Remedy::ManageCrds(part) => {
-                format!("set `crds = \"managed\"` on `{}`", self.block(part))
-            }
-            Remedy::TakeOwnership(part) => {
-                format!("set `helmfile.takeOwnership = true` on `{}`", self.block(part))
-            }
-            Remedy::DoNotCreateNamespace(part) => {
-                format!("set `helmfile.createNamespace = false` on `{}`", self.block(part))
-            }
-            Remedy::Needs { user, needed } => {
-                format!("add `needs = [\"{}\"]` to `{}`", self.block(needed), self.block(user))
-            }
-        }
-    }
-
-    /// A `patches` line that sets one field, on this object or on all of its kind.
-    fn patch(&self, assignment: &str, by_name: bool) -> String {
-        let (id, quote) = (self.object.id, |text: &str| syntax::inline(&text.into()));
-        let name = if by_name { format!(", name = {}", quote(id.name)) } else { String::new() };
-        format!("`patches = [{{ kind = {}{name}, merge.{assignment} }}]`", quote(id.kind))
-    }
-
-    fn holds_data(&self) -> bool {
-        let mut copies = self.object.parts.iter().flat_map(|part| part.old.iter().chain(&part.new));
-        copies.any(|copy| copy.holds_data())
-    }
-
-    /// How to get past a field that cannot change.
-    fn replacement(&self, part: usize) -> String {
-        let kubectl = self.object.parts[part].release.kubectl();
-        match self.object.id.kind {
-            "StatefulSet" => format!(
-                "just before you apply, run `{kubectl} delete --cascade=orphan` on it, which keeps its pods and claims"
-            ),
-            _ if self.holds_data() => {
-                "leave it as it is; add one with another name, and copy the data over".into()
-            }
-            _ => format!("give it another name, or `{kubectl} delete` it just before you apply"),
-        }
-    }
-
-    /// How to move a CRD's stored objects out of the versions that go.
-    fn migration(&self, part: usize, gone: &str, storage: &str, is_storage_new: bool) -> String {
-        let (name, kubectl) =
-            (shell_word(self.object.id.name), self.object.parts[part].release.kubectl());
-        let status = serde_json::json!({"status": {"storedVersions": [storage]}}).to_string();
-        let prepare = match is_storage_new {
-            true => format!("first apply a CRD that stores {storage} and still lists {gone}; "),
-            false => String::new(),
-        };
-        format!(
-            "{prepare}move every client off {gone}; run `{kubectl} get {name} --all-namespaces -o json | {kubectl} replace -f -`, which stores each object anew; run `{kubectl} patch crd {name} --subresource status --type merge -p {}`; then make this change",
-            shell_word(&status)
-        )
     }
 }
 
