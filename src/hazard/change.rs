@@ -99,12 +99,17 @@ impl<'a> Change<'a> {
         let blocks = controller.map(|(_, new)| new.plan.index()).unwrap_or_default();
         let controllers_way = |before: &ReleaseVersion, id: &HelmRelease| {
             let (old, (_, new)) = before.entry.zip(blocks.get(before.block))?;
-            match controller?.0.reinstalls_for_other_chart
-                && old.inputs.chart.name != new.inputs.chart.name
-            {
-                _ if new.helm_release() != *id => Some(Operation::Uninstall),
-                is_other_chart => is_other_chart.then_some(Operation::Reinstall),
+            if new.helm_release() != *id {
+                return Some(Operation::Uninstall);
             }
+            let is_other_chart = old.inputs.chart.name != new.inputs.chart.name;
+            (is_other_chart && controller?.0.reinstalls_for_other_chart)
+                .then_some(Operation::Reinstall)
+        };
+        let uninstalled_in = |before: &ReleaseVersion, id: &HelmRelease| {
+            let (_, (_, new)) = before.entry.zip(blocks.get(before.block))?;
+            let has_moved = new.namespace != id.namespace;
+            (has_moved && controller?.0.uninstalls_in_new_namespace).then_some(&*new.namespace)
         };
         let releases = sides.into_iter().map(|(id, [before, after])| {
             let (plan, version) = new
@@ -117,6 +122,7 @@ impl<'a> Change<'a> {
                     Some(Operation::Uninstall) if after.is_some() => Some(Operation::Reinstall),
                     way => way.or_else(|| operation(before.as_ref(), after.as_ref())),
                 },
+                uninstalled_in: before.as_ref().and_then(|it| uninstalled_in(it, &id)),
                 dropped: dropped.remove(&id).unwrap_or_default(),
                 kube_context: context.or(plan.kube_context.as_deref()),
                 id,

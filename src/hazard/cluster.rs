@@ -35,6 +35,7 @@ impl<'a> Change<'a> {
                 before: stored,
                 after: wanted,
                 operation,
+                uninstalled_in: None,
                 dropped: Vec::new(),
                 kube_context,
             };

@@ -1,24 +1,28 @@
 //! A bundle or a release that passes from one controller's object to another, or to another tool.
 
+use std::collections::HashSet;
+
 use super::change::Change;
 use super::finding::{Code, Hazard, Weight};
-use super::release::{Operation, Release};
+use super::release::Release;
+use crate::bundle::PlanFile;
 use crate::emit::{self, Engine, Installer};
 use crate::kube::kubectl;
 use crate::text::shell_word;
 
 pub fn find(change: &Change) -> Vec<Hazard> {
-    match change.new.is_some_and(|new| new.output != change.old.output) {
-        true => vec![of_output(change)],
-        false => (change.releases.iter())
-            .filter_map(|it| of_renamed_block(change, it).or_else(|| of_moved_release(change, it)))
-            .collect(),
+    let Some(new) = change.new else { return Vec::new() };
+    if new.output != change.old.output {
+        return vec![of_output(change, new)];
     }
+    let blocks = HashSet::from_iter(new.entries().map(|entry| &*entry.name));
+    let of_release =
+        |it| of_renamed_block(change, it, &blocks).or_else(|| of_moved_release(change, it));
+    change.releases.iter().filter_map(of_release).collect()
 }
 
-fn of_output(change: &Change) -> Hazard {
+fn of_output(change: &Change, plan: &PlanFile) -> Hazard {
     let (old, new) = (emit::installer(change.old.output), change.installer);
-    let plan = change.new.unwrap_or(change.old);
     let context = plan.kube_context.as_deref().or(change.old.kube_context.as_deref());
     let mut steps = vec![match &old.controller {
         Some(controller) => {
@@ -57,11 +61,11 @@ fn passing_fields(old: &Installer, new: &Installer, target: &str, context: Optio
 }
 
 /// The controller's object for the old name stays, and deleting it as it is would uninstall the release.
-fn of_renamed_block(change: &Change, release: &Release) -> Option<Hazard> {
+fn of_renamed_block(change: &Change, release: &Release, blocks: &HashSet<&str>) -> Option<Hazard> {
     let controller =
         change.installer.controller.as_ref().filter(|_| change.installer.engine == Engine::Helm)?;
     let (old, new) = (release.before.as_ref()?.entry?, release.entry()?);
-    (old.name != new.name && change.new?.entries().all(|it| it.name != old.name)).then(|| {
+    (!blocks.contains(&*old.name)).then(|| {
         let message = format!(
             "{} keeps its object for `{}`, and would uninstall this release if that were deleted",
             change.installer.name, old.name
@@ -78,24 +82,23 @@ fn of_renamed_block(change: &Change, release: &Release) -> Option<Hazard> {
     })
 }
 
-/// The controller's uninstall looks in the new namespace for each object that names none. The guard
-/// still counts the old one as deleted, since the release loses it and its namesake is deleted.
+/// A controller's uninstall in the new namespace misses the old objects, and may hit others.
 fn of_moved_release(change: &Change, release: &Release) -> Option<Hazard> {
-    let is_uninstalled = matches!(release.operation?, Operation::Uninstall | Operation::Reinstall);
-    let controller = change.installer.controller.as_ref();
-    controller.filter(|it| is_uninstalled && it.uninstalls_in_new_namespace)?;
+    let (old, new) = (&release.id.namespace, release.uninstalled_in?);
+    let message = format!(
+        "each of its objects that names no namespace stays in `{old}` with no release, and {} deletes any of the same kind and name in `{new}`",
+        change.installer.name
+    );
+    let advice = format!(
+        "before you commit, save `helm get manifest {}`; afterwards, delete from `{old}` what it lists and you no longer need",
+        release.helm_arguments()
+    );
     let block = release.before.as_ref()?.block;
-    let (old, new) = (&release.id.namespace, change.new?.entries().find(|it| it.name == block)?);
-    let new = new.helm_release().namespace;
-    (*old != new).then(|| {
-        let message = format!(
-            "each of its objects that names no namespace stays in `{old}` with no release, and {} deletes any of the same kind and name in `{new}`",
-            change.installer.name
-        );
-        let advice = format!(
-            "before you commit, save `helm get manifest {}`; afterwards, delete from `{old}` what it lists and you no longer need",
-            release.helm_arguments()
-        );
-        Hazard::new((Code::ReleaseLeftBehind, Weight::Notice), block, &release.id, message, advice)
-    })
+    Some(Hazard::new(
+        (Code::ReleaseLeftBehind, Weight::Notice),
+        block,
+        &release.id,
+        message,
+        advice,
+    ))
 }

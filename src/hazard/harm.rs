@@ -112,6 +112,9 @@ fn of_event(object: &Object, run: &Run, event: &Event) -> Vec<Harm> {
 }
 
 fn of_deletion(object: &Object, event: &Event, live: &Live, cause: Deletion) -> Option<Harm> {
+    if !live.is_original {
+        return None;
+    }
     // What it held counts, even where the last write has made it look as if it held nothing.
     let held = object.parts.iter().flat_map(|part| &part.old).chain([&live.copy]);
     let part = &object.parts[event.part];
@@ -119,7 +122,6 @@ fn of_deletion(object: &Object, event: &Event, live: &Live, cause: Deletion) -> 
         && !part.old.is_empty()
         && part.new.iter().any(|copy| matches!(copy.role, Role::Hook(_)));
     match held.filter_map(|copy| copy.listed?.data).next() {
-        _ if !live.is_original => None,
         Some(data) => Some(Harm::DataDeleted { cause, stripped_by: live.stripped_by, data }),
         None => becomes_hook.then_some(Harm::DeletedToBecomeHook),
     }

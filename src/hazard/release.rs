@@ -45,6 +45,9 @@ pub struct Release<'a> {
     pub after: Option<ReleaseVersion<'a>>,
     /// `None` where it is left as it is.
     pub operation: Option<Operation>,
+    /// The namespace that its block moves to, where the controller's uninstall looks there for each
+    /// object that names none.
+    pub uninstalled_in: Option<&'a str>,
     /// Objects that it dropped in an earlier change, and that outlived that.
     pub dropped: Vec<&'a LeftObject>,
     pub kube_context: Option<&'a str>,

@@ -1,11 +1,12 @@
 //! Where the model cannot tell what a change does. Saying so is a hazard of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::change::Change;
 use super::finding::{Code, Hazard, Weight};
 use super::object::{Object, Part};
 use super::release::{Coverage, Operation, Release, ReleaseVersion};
+use crate::bundle::Entry;
 use crate::emit::Engine;
 use crate::facts::Doubt;
 use crate::kube::{ObjectId, Scopes};
@@ -29,16 +30,19 @@ pub fn hazard(release: &Release, message: impl Into<String>, advice: impl Into<S
 }
 
 pub fn find(change: &Change, objects: &[Object], scopes: &Scopes) -> Vec<Hazard> {
-    let releases = change.releases.iter().filter_map(|release| of_release(change, release));
+    let known = HashSet::from_iter(change.old.entries().map(Entry::identity));
+    let releases = change.releases.iter().filter_map(|release| match release.operation {
+        Some(operation) => of_operation(change, release, operation),
+        None => unknown_uninstall(release, &known),
+    });
     releases.chain(of_unknown_scope(objects, scopes)).collect()
 }
 
-fn of_release(change: &Change, release: &Release) -> Option<Hazard> {
+fn of_operation(change: &Change, release: &Release, operation: Operation) -> Option<Hazard> {
     let is_incomplete = |side: &Option<ReleaseVersion>| {
         side.as_ref().is_some_and(|version| version.inventory.coverage == Coverage::Incomplete)
     };
     let (after, is_report) = (release.after.as_ref()?, change.new_plans.is_some());
-    let Some(operation) = release.operation else { return unknown_uninstall(change, release) };
     let doubts = || release.before.iter().chain([after]).filter_map(|it| it.entry?.doubt);
     let look = match change.installer.controller {
         Some(_) => "compare `tierup render` with what the cluster has before you commit",
@@ -97,16 +101,15 @@ fn changes_context(change: &Change, release: &Release) -> bool {
         && before.or(change.old.kube_context.as_deref()) != release.kube_context
 }
 
-/// For a release that gains `installed = false`, though the old bundle does not have it.
-fn unknown_uninstall(change: &Change, release: &Release) -> Option<Hazard> {
-    let entry = release.entry().filter(|it| !it.inputs.installed())?;
-    let is_new = change.old.entries().all(|old| old.identity() != entry.identity());
+/// For a release that gains `installed = false`, though it is not among those `known` to the old bundle.
+fn unknown_uninstall(release: &Release, known: &HashSet<(&str, &str)>) -> Option<Hazard> {
+    release.entry().filter(|it| !it.inputs.installed() && !known.contains(&it.identity()))?;
     let message = "the old bundle does not have it. If the cluster does, helmfile uninstalls it with all of its objects, also those that another release has adopted";
     let advice = format!(
         "before you apply, read what it has in `helm get manifest {}`",
         release.helm_arguments()
     );
-    is_new.then(|| hazard(release, message, advice))
+    Some(hazard(release, message, advice))
 }
 
 /// An object that seems to be new may exist already, if its kind has no namespace after all.

@@ -52,8 +52,10 @@ impl Case<'_> {
                     return mended((Code::OwnerChanged, Loss), taker, message);
                 }
                 let code = if id.is_crd() { Code::CrdDeleted } else { Code::DataDeleted };
-                let why = self.cause(part, *cause, *stripped_by);
-                mended((code, Loss), part, format!("{why}, so {helm} deletes it{}", loss(*data)))
+                let why = self.stranding(part, *cause).unwrap_or_else(|| {
+                    format!("{}, so", self.cause(part, *cause, *stripped_by))
+                });
+                mended((code, Loss), part, format!("{why} {helm} deletes it{}", loss(*data)))
             }
             Harm::Vanishes { cause } => match self.taker(part, *cause) {
                 Some(taker) => {
@@ -157,6 +159,20 @@ impl Case<'_> {
         format!(
             "it moves from `{source}` to `{destination}`, and {refusal}{helm}`{source}` deletes it{loss}"
         )
+    }
+
+    /// Goes before "Helm deletes it", for an object that a controller's uninstall may miss. A plan
+    /// does not say whether an object names its namespace.
+    fn stranding(&self, part: usize, cause: Deletion) -> Option<String> {
+        let release = self.object.parts[part].release;
+        let (old, new) = (&*release.id.namespace, release.uninstalled_in?);
+        (cause == Deletion::Uninstalled && self.object.id.namespace == Some(old)).then(|| {
+            format!(
+                "{} uninstalls `{}`, which moves to `{new}`. If this object names no namespace, it stays in `{old}` with no release, and any of its kind and name in `{new}` is deleted; otherwise",
+                self.object.installer.name,
+                release.block(),
+            )
+        })
     }
 
     fn cause(&self, part: usize, cause: Deletion, stripped_by: Option<usize>) -> String {

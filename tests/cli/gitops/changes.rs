@@ -256,7 +256,8 @@ fn flux_uninstalls_a_release_whose_namespace_or_chart_name_changes() {
 #[test]
 fn flux_strands_the_objects_of_a_release_that_moves() {
     let mut platform = Platform::<Flux>::new();
-    platform.workspace.release("a", "", &[("templates/a.yaml", &config_map("a", "a: b"))]);
+    let objects = config_map("a", "a: b") + &claim("data", "");
+    platform.workspace.release("a", "wait = false", &[("templates/a.yaml", &objects)]);
     platform.commit("");
     platform.workspace.edit("recipe.tier", "release a {", "release a { namespace = \"b\"");
     platform.workspace.run("diff gitops gitops.tier").prints(&[
@@ -264,7 +265,12 @@ fn flux_strands_the_objects_of_a_release_that_moves() {
         "stays in `a`",
         "helm get manifest a --namespace a",
     ]);
-    let cluster = platform.commit("");
+    platform.build("").exits(3).reports(&[
+        "data-deleted: PersistentVolumeClaim/a/data",
+        "If this object names no namespace, it stays in `a` with no release",
+    ]);
+    let cluster = platform.commit("--allow data-deleted");
+    assert!(cluster.get("pvc data -n a")["metadata"].get("deletionTimestamp").is_none());
     assert_eq!(cluster.get("configmap a -n a")["data"], cluster.get("configmap a -n b")["data"]);
     assert_eq!(cluster.kubectl("get secret -n a -o name").ok().stdout, "");
 }
