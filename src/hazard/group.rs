@@ -19,7 +19,7 @@ pub struct Group<'a> {
 pub fn group<'a>(hazards: impl IntoIterator<Item = (&'a str, &'a Hazard)>) -> Vec<Group<'a>> {
     let mut in_target = BTreeMap::<_, (&Hazard, BTreeSet<&str>)>::new();
     for (target, it) in hazards {
-        let wording = (!it.blocks(), it.code, &it.release, &it.message, &it.advice);
+        let wording = (!it.blocks(), it.code, &it.release, &it.message, &it.advice, it.allowed);
         let (_, objects) = in_target.entry((wording, target)).or_insert((it, BTreeSet::new()));
         objects.insert(&it.object);
     }
@@ -45,12 +45,13 @@ impl Group<'_> {
         objects.iter().map(flag).collect::<Vec<_>>().join(" ")
     }
 
-    /// `command` is the one that takes `--allow`.
+    /// `command` is the one that takes `--allow`. What the user has allowed gets no advice.
     pub fn diagnostic(&self, command: &str, notes: impl IntoIterator<Item = String>) -> Diagnostic {
-        let Hazard { code, message, advice, .. } = self.first;
+        let Hazard { code, message, advice, allowed, .. } = self.first;
         let title = format!("{code}: {}", self.objects.join(", "));
         let notes = [message.clone()].into_iter().chain(notes);
-        let diagnostic = notes.fold(Diagnostic::error(title), Diagnostic::note).help(advice);
+        let diagnostic = notes.fold(Diagnostic::error(title), Diagnostic::note);
+        let diagnostic = if *allowed { diagnostic } else { diagnostic.help(advice) };
         match self.first.blocks() {
             true => diagnostic.help(format!("if you mean it, {command} with {}", self.allowance())),
             false => Diagnostic { is_warning: true, ..diagnostic },

@@ -65,7 +65,11 @@ nothing was changed
         .kubectl("annotate persistentvolumeclaim data -n db helm.sh/resource-policy=keep")
         .ok();
     platform.run("apply old").exits(3).never_says("data-deleted");
-    platform.run("apply old --allow crd-deleted:widgets.example.test").ok();
+    platform
+        .run("apply old --allow crd-deleted:widgets.example.test")
+        .ok()
+        .reports(&["warning: crd-deleted", "and its 3 objects"])
+        .never_says("help:");
     assert!(platform.has("pvc data -n db") && !platform.has("crd widgets.example.test"));
 }
 
