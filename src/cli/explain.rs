@@ -1,5 +1,3 @@
-use std::collections::HashMap;
-
 use clap::Args;
 use console::style;
 use tierup_lang::{Citations, Contribution, Explanation, How, Result, Setting, syntax};
@@ -8,7 +6,7 @@ use super::Session;
 use super::options::{Pinning, RecipeOptions};
 use crate::bundle::Bundle;
 use crate::plan::name_of;
-use crate::text::{first_few, printable};
+use crate::text::{first_few, grouped, printable};
 
 /// Show each line that set a value, winner first; for a release, also its level and what it waits for
 #[derive(Args)]
@@ -49,15 +47,7 @@ impl Explain {
 
 /// Targets with the same answer share it.
 fn by_target<'a>(answers: impl Iterator<Item = (&'a str, String)>, is_fleet: bool) -> String {
-    let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-    let mut positions = HashMap::new();
-    for (target, answer) in answers {
-        let position = *positions.entry(answer.clone()).or_insert(groups.len());
-        if position == groups.len() {
-            groups.push((answer, Vec::new()));
-        }
-        groups[position].1.push(target);
-    }
+    let groups = grouped(answers.map(|(target, answer)| (answer, target)));
     let section = |(answer, targets): (String, Vec<&str>)| match is_fleet {
         true => format!("{}\n{answer}", style(format!("in {}", first_few(targets, 40))).cyan()),
         false => answer,

@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -12,7 +12,7 @@ use crate::deployment::DeployedRelease;
 use crate::helm::Detail;
 use crate::inspect::{PinnedRelease, Renderer, can_vary};
 use crate::kube::{Document, Scopes};
-use crate::object_folder::{ObjectFile, ObjectFolder, object_files};
+use crate::object_folder::{ObjectFolder, object_files};
 use crate::project::require_among;
 use crate::text::count;
 
@@ -52,51 +52,26 @@ impl Render {
             |entry: &Entry| self.releases.is_empty() || self.releases.contains(&entry.name);
         let wanted: Vec<_> =
             entries.filter(|(_, it)| it.inputs.installed() && is_wanted(it)).collect();
-        let mut uses = HashMap::new();
-        for (bundle, entry) in &wanted {
-            *uses.entry(render_key(&bundle.releases[&entry.name])).or_insert(0) += 1;
-        }
-        let renders =
-            SharedRenders { renderer: &session.compiler().renderer, uses, shared: Memo::default() };
-        let mut folder = self.output.as_deref().map(ObjectFolder::open).transpose()?;
+        let renders = SharedRenders::new(&session.compiler().renderer, &wanted);
+        let Some(path) = &self.output else {
+            let text = |bundle, entry, documents: &[_]| Ok(manifests(documents, bundle, entry));
+            return renders.each(text, |text| session.print(&text));
+        };
+        let mut folder = ObjectFolder::open(path)?;
         let scopes: HashMap<_, _> =
             bundles.iter().map(|it| (it.plan.target_name(), scopes_of(it))).collect();
-        for batch in wanted.chunks(BATCH) {
-            let rendered = renders.renderer.in_parallel(
-                batch,
-                |(bundle, entry)| (&entry.name, bundle.releases[&entry.name].facts.crds().count()),
-                |(bundle, entry)| {
-                    let documents = renders.blamed(&bundle.releases[&entry.name])?;
-                    match self.output {
-                        Some(_) => {
-                            let (plan, scopes) = (&bundle.plan, &scopes[bundle.plan.target_name()]);
-                            object_files(plan, entry, scopes, &documents, self.with_secrets)
-                                .map(Output::Files)
-                        }
-                        None => Ok(Output::Text(manifests(&documents, bundle, entry))),
-                    }
-                },
-            );
-            for output in rendered {
-                match (output?, &mut folder) {
-                    (Output::Files(files), Some(folder)) => folder.write(files)?,
-                    (Output::Text(text), _) => session.print(&text)?,
-                    _ => {}
-                }
-            }
-        }
-        if let Some((folder, path)) = folder.zip(self.output.as_ref()) {
-            let targets = HashSet::<_>::from_iter(bundles.iter().map(|it| it.plan.target_name()));
-            let is_covered = |target: &str, release: &str| {
-                (self.recipe.selection.has_all_targets() || targets.contains(target))
-                    && (self.releases.is_empty() || self.releases.iter().any(|it| it == release))
-            };
-            session.say(&format!(
-                "{} in {}",
-                count(folder.finish(is_covered)?, "object"),
-                path.display()
-            ));
-        }
+        renders.each(
+            |Bundle { plan, .. }, entry, documents| {
+                object_files(plan, entry, &scopes[plan.target_name()], documents, self.with_secrets)
+            },
+            |files| folder.write(files),
+        )?;
+        let is_covered = |target: &str, release: &str| {
+            (self.recipe.selection.has_all_targets() || scopes.contains_key(target))
+                && (self.releases.is_empty() || self.releases.iter().any(|it| it == release))
+        };
+        let objects = count(folder.finish(is_covered)?, "object");
+        session.say(&format!("{objects} in {}", path.display()));
         Ok(())
     }
 }
@@ -106,14 +81,10 @@ fn scopes_of(bundle: &Bundle) -> Scopes<'_> {
     Scopes(crds.map(|(_, it)| it.scope()).collect())
 }
 
-enum Output {
-    Text(String),
-    Files(Vec<ObjectFile>),
-}
-
 /// Targets share a render, unless that would give them the same generated password.
 struct SharedRenders<'a> {
     renderer: &'a Renderer,
+    wanted: &'a [(&'a Bundle, &'a Entry)],
     uses: HashMap<RenderKey, usize>,
     shared: Memo<RenderKey, Result<Option<Vec<Document>>>>,
 }
@@ -124,7 +95,34 @@ fn render_key(deployed: &DeployedRelease) -> RenderKey {
     (deployed.chart.as_ref().map(|chart| chart.digest), deployed.invocation.digest())
 }
 
-impl SharedRenders<'_> {
+impl<'a> SharedRenders<'a> {
+    fn new(renderer: &'a Renderer, wanted: &'a [(&'a Bundle, &'a Entry)]) -> Self {
+        let mut uses = HashMap::new();
+        for (bundle, entry) in wanted {
+            *uses.entry(render_key(&bundle.releases[&entry.name])).or_insert(0) += 1;
+        }
+        Self { renderer, wanted, uses, shared: Memo::default() }
+    }
+
+    /// Renders and converts releases side by side, and hands the results to `take` in their order.
+    fn each<T: Send>(
+        &self,
+        convert: impl Fn(&'a Bundle, &'a Entry, &[Document]) -> Result<T> + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        for batch in self.wanted.chunks(BATCH) {
+            let converted = self.renderer.in_parallel(
+                batch,
+                |(bundle, entry)| (&entry.name, bundle.releases[&entry.name].facts.crds().count()),
+                |(bundle, entry)| {
+                    convert(bundle, entry, &self.blamed(&bundle.releases[&entry.name])?)
+                },
+            );
+            converted.into_iter().try_for_each(|it| take(it?))?;
+        }
+        Ok(())
+    }
+
     fn blamed(&self, deployed: &DeployedRelease) -> Result<Vec<Document>> {
         self.of(deployed).map_err(|error| match &deployed.declared {
             Some(release) => PinnedRelease::blame(release, error),
