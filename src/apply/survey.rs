@@ -15,7 +15,7 @@ use crate::cluster::{Cluster, Owner, Record};
 use crate::deployment::HelmRelease;
 use crate::text::first_few;
 
-pub(super) type Records = BTreeMap<HelmRelease, Record>;
+type Records = BTreeMap<HelmRelease, Record>;
 
 pub struct Survey<'a> {
     pub target: &'a Selected,
@@ -42,7 +42,8 @@ impl<'a> Survey<'a> {
         }
         let mut survey =
             Self { target, clusters, releases: Vec::new(), records: Vec::new(), takes_over };
-        survey.read().map(|()| survey)
+        survey.judge(survey.read_records()?)?;
+        Ok(survey)
     }
 
     /// Reads the clusters again. Returns whether any record has changed.
@@ -53,10 +54,6 @@ impl<'a> Survey<'a> {
             self.judge(records)?;
         }
         Ok(has_changed)
-    }
-
-    fn read(&mut self) -> Result<()> {
-        self.judge(self.read_records()?)
     }
 
     fn read_records(&self) -> Result<Vec<Records>> {
@@ -127,7 +124,7 @@ fn own_context(entry: &Entry) -> Option<&str> {
 }
 
 /// The releases that this bundle installed, and no longer has.
-pub(super) fn left_behind<'a>(plan: &PlanFile, records: &Records) -> Vec<Standing<'a>> {
+fn left_behind<'a>(plan: &PlanFile, records: &Records) -> Vec<Standing<'a>> {
     if plan.name.is_none() || plan.partial {
         return Vec::new();
     }
@@ -153,7 +150,7 @@ pub(super) fn left_behind<'a>(plan: &PlanFile, records: &Records) -> Vec<Standin
 }
 
 /// A release that no named bundle has is taken to be of this bundle if the plan has it too.
-pub(super) fn require_same_target(plan: &PlanFile, records: &Records, cluster: &str) -> Result<()> {
+fn require_same_target(plan: &PlanFile, records: &Records, cluster: &str) -> Result<()> {
     let ours = Owner::new(plan.name.as_deref(), plan.target.as_deref(), false);
     let planned = HashSet::<_>::from_iter(plan.entries().map(Entry::helm_release));
     let others = Vec::from_iter(records.iter().filter_map(|(id, record)| {

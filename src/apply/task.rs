@@ -84,14 +84,11 @@ impl Survey<'_> {
 
     fn require_own_releases(&self) -> Result<()> {
         let refusal = |release: &Standing| {
-            match &release.reason {
-            Reason::Foreign(bundle) => Some(
-                Diagnostic::error(format!("the Helm release {} belongs to bundle `{bundle}`", release.id))
-                    .help(format!("give `{}` another `name` or `namespace`", release.key))
-                    .help("or, if it moves to this bundle or the bundle was renamed, apply with `--take-over`"),
-            ),
-            _ => None,
-        }
+            let Reason::Foreign(bundle) = &release.reason else { return None };
+            let error = format!("the Helm release {} belongs to bundle `{bundle}`", release.id);
+            let rename = format!("give `{}` another `name` or `namespace`", release.key);
+            let take_over = "or, if it moves to this bundle or the bundle was renamed, apply with `--take-over`";
+            Some(Diagnostic::error(error).help(rename).help(take_over))
         };
         Error::unless_empty(self.releases.iter().filter_map(refusal).collect())
     }

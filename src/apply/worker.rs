@@ -242,9 +242,11 @@ impl<'a> Worker<'a> {
 
     fn pause(&mut self, reasons: Vec<String>) -> Result<()> {
         self.show(reasons);
-        self.end_of_wait()
-            .map_or(Ok(()), |failure| Err(failure.into()))
-            .map(|()| thread::sleep(PAUSE))
+        if let Some(failure) = self.end_of_wait() {
+            return Err(failure.into());
+        }
+        thread::sleep(PAUSE);
+        Ok(())
     }
 
     /// The last reasons stand until there are others, since `atomic` takes the objects away.

@@ -34,7 +34,7 @@ pub(super) type ServedKinds = Arc<[(ApiResource, ApiCapabilities)]>;
 pub struct Cluster {
     /// `None` in a pod that uses its service account.
     pub context: Option<String>,
-    pub server: String,
+    server: String,
     pub(super) client: Client,
     /// By API group.
     pub(super) served: Mutex<HashMap<String, ServedKinds>>,

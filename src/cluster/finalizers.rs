@@ -7,7 +7,8 @@ use tierup_lang::Result;
 
 use super::connection::{Cluster, NOT_FOUND, unless};
 use super::objects::owner_of;
-use super::waits::{Pause, deletion_obstacle};
+use super::obstacles::deletion_obstacle;
+use super::waits::Pause;
 use crate::deployment::{HelmRelease, Listed};
 use crate::facts::Facts;
 use crate::kube::{self, HookEvent, ObjectId};

@@ -7,8 +7,9 @@ use kube_client::api::{Patch, PatchParams};
 use tierup_lang::{Diagnostic, Result, Value};
 
 use super::connection::Cluster;
+use super::obstacles::{Progress, progress};
 use super::stored::StoredRelease;
-use super::waits::{Pause, Progress, progress};
+use super::waits::Pause;
 use crate::facts::{Facts, Object};
 use crate::kube::{DeletePolicy, HookEvent};
 

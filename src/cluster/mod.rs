@@ -6,6 +6,7 @@ mod hooks;
 mod kubeconfig;
 mod lease;
 mod objects;
+mod obstacles;
 mod records;
 mod rights;
 mod stored;
