@@ -212,11 +212,13 @@ impl<'a> Worker<'a> {
         let (status, output) = loop {
             if let Some(end) = child.wait(POLL)? {
                 break end;
-            } else if must_stop.load(Ordering::Relaxed) && !is_interrupted {
+            } else if !is_interrupted
+                && (must_stop.load(Ordering::Relaxed) || self.cluster.is_gone())
+            {
                 is_interrupted = true;
                 child.interrupt();
             } else if last_look.elapsed() > LOOK {
-                // A look that fails is no reason to stop Helm.
+                // One look that fails is no reason to stop Helm.
                 self.show(look().unwrap_or_else(unseen));
                 last_look = Instant::now();
             }
@@ -268,9 +270,16 @@ impl<'a> Worker<'a> {
         ledger.mask(&[Diagnostic::error(text)]).into_iter().map(|it| it.message).collect()
     }
 
-    /// The error, if the present wait has run out of time or is interrupted.
+    /// The error, if the present wait has run out of time, is interrupted or has lost its cluster.
     fn end_of_wait(&self) -> Option<Diagnostic> {
         let (key, timeout) = (&self.release.key, self.release.timeout());
+        if self.cluster.is_gone() {
+            let error =
+                format!("`{key}` was stopped, since {} stays out of reach", self.cluster.title());
+            return Some(
+                Diagnostic::error(error).help("once it is back, `tierup status` says how to go on"),
+            );
+        }
         let what = match self.shared.must_stop.load(Ordering::Relaxed) {
             true => format!("`{key}` was interrupted"),
             false if self.start.elapsed().as_secs() >= timeout.into() => {

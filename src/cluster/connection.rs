@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hyper_timeout::TimeoutConnector;
@@ -13,6 +13,7 @@ use kube_client::client::{AuthError, ConfigExt};
 use kube_client::core::ApiResource;
 use kube_client::discovery::ApiCapabilities;
 use kube_client::{Client, Config, Error};
+use tierup_cache::locked;
 use tierup_lang::{Diagnostic, Result};
 use tierup_registry::Environment;
 use tokio::runtime::Runtime;
@@ -39,6 +40,10 @@ pub struct Cluster {
     /// By API group.
     pub(super) served: Mutex<HashMap<String, ServedKinds>>,
     runtime: &'static Runtime,
+    /// How long it may be out of reach, as for a restart, before it counts as gone.
+    patience: Duration,
+    /// Since when no request has reached it.
+    unreachable_since: Mutex<Option<Instant>>,
 }
 
 impl Cluster {
@@ -47,7 +52,8 @@ impl Cluster {
         let runtime = RUNTIME.as_ref().map_err(|error| Diagnostic::error(error.to_string()))?;
         let (context, mut config) = runtime.block_on(kubeconfig::load(context))?;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.read_timeout = Some(Environment::of_this_process().timeout()?);
+        let timeout = Environment::of_this_process().timeout()?;
+        config.read_timeout = Some(timeout);
         // Its retries would take minutes to report a server that is down.
         config.default_retry = false;
         let url = &config.cluster_url;
@@ -55,7 +61,16 @@ impl Cluster {
         let server = format!("{}{port}", url.host().unwrap_or_default());
         let _in_runtime = runtime.enter();
         let client = client(config).map_err(|it| explain(context.as_deref(), &server, &it))?;
-        Ok(Self { context, server, client, served: Default::default(), runtime })
+        let (served, unreachable_since) = Default::default();
+        Ok(Self {
+            context,
+            server,
+            client,
+            served,
+            runtime,
+            patience: 2 * timeout,
+            unreachable_since,
+        })
     }
 
     /// Such as ``context `prod` (10.0.0.1:6443)``.
@@ -63,8 +78,16 @@ impl Cluster {
         title(self.context.as_deref(), &self.server)
     }
 
+    /// Whether every request has failed to reach it, for longer than a restart takes.
+    pub fn is_gone(&self) -> bool {
+        locked(&self.unreachable_since).is_some_and(|since| since.elapsed() > self.patience)
+    }
+
     pub(super) fn send<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
         let answer = self.runtime.block_on(request);
+        let mut since = locked(&self.unreachable_since);
+        *since =
+            answer.as_ref().is_err_and(is_unreachable).then(|| since.unwrap_or_else(Instant::now));
         answer.map_err(|error| explain(self.context.as_deref(), &self.server, &error).into())
     }
 
@@ -134,15 +157,25 @@ fn title(context: Option<&str>, server: &str) -> String {
     }
 }
 
+fn causes(error: &Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(error.source(), |cause| (*cause).source())
+}
+
+fn login_failure(error: &Error) -> Option<&AuthError> {
+    match error {
+        Error::Auth(error) => Some(error),
+        _ => causes(error).find_map(|cause| cause.downcast_ref()),
+    }
+}
+
+fn is_unreachable(error: &Error) -> bool {
+    matches!(error, Error::Service(_) | Error::HyperError(_)) && login_failure(error).is_none()
+}
+
 fn explain(context: Option<&str>, server: &str, error: &Error) -> Diagnostic {
     let (cluster, kubectl) = (title(context, server), kubectl(context));
-    let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
-    let login = match error {
-        Error::Auth(error) => Some(error),
-        _ => causes().find_map(|cause| cause.downcast_ref::<AuthError>()),
-    };
     let log_in = format!("log in again; `{kubectl} auth whoami` shows whether that worked");
-    match (error, login) {
+    match (error, login_failure(error)) {
         // The client's own words would show the plugin's environment and output.
         (_, Some(AuthError::AuthExecRun { out, .. })) => {
             let error = format!(
@@ -176,7 +209,7 @@ fn explain(context: Option<&str>, server: &str, error: &Error) -> Diagnostic {
             Diagnostic::error(format!("{cluster} answered {}: {}", answer.code, answer.message))
         }
         _ => {
-            let cause = causes().last().map_or(error.to_string(), ToString::to_string);
+            let cause = causes(error).last().map_or(error.to_string(), ToString::to_string);
             Diagnostic::error(format!("cannot reach {cluster}: {cause}"))
                 .help(format!("see that the cluster runs, as with `{kubectl} cluster-info`"))
         }

@@ -1,5 +1,8 @@
 //! A failure stops only what depends on it, and the next apply goes on from there.
 
+use std::process::Stdio;
+use std::time::Instant;
+
 use super::{Platform, finish, on_both_helms, wait_until};
 use crate::support::{Helm, Run};
 
@@ -123,11 +126,18 @@ fn the_remedy_names_the_kind_that_holds_the_records() {
 }
 
 #[test]
-fn a_cluster_that_goes_away_is_named_as_the_reason() {
+fn a_cluster_that_goes_away_ends_the_wait_and_is_named_as_the_reason() {
     let platform = Platform::new(Helm::V4);
-    platform.recipe("release web { values.container.envFrom = needs_db, timeout = 8 }");
-    let apply = platform.spawn("apply");
+    platform.recipe("release web { values.container.envFrom = needs_db, timeout = 300 }");
+    let mut apply = platform.command("apply");
+    let apply = apply.env("TIERUP_TIMEOUT", "5").stdout(Stdio::piped()).stderr(Stdio::piped());
+    let apply = apply.spawn().unwrap();
     wait_until("Helm waits", || platform.has("deployment web -n shop"));
     drop(platform.cluster);
-    finish(apply).exits(1).reports(&["waits for something unknown (cannot reach context `test`"]);
+    let gone = Instant::now();
+    finish(apply).exits(1).reports(&[
+        "waits for something unknown (cannot reach context `test`",
+        "`web` was stopped, since context `test`",
+    ]);
+    assert!(gone.elapsed().as_secs() < 150);
 }
