@@ -2,6 +2,7 @@
 
 use tierup_lang::{Result, Value};
 
+use super::openapi::DefinedKinds;
 use super::secrets;
 use super::source::Selected;
 use crate::bundle::Entry;
@@ -18,17 +19,20 @@ use crate::secrets::Given;
 pub struct Contents {
     pub inventory: Inventory,
     pub fields: Vec<ObjectContent>,
+    /// It was rendered as Helm will render it, and Helm would leave its validation to the server.
+    pub is_left_to_server: bool,
 }
 
 pub struct Reader<'a> {
     pub target: &'a Selected,
     pub compiler: &'a Compiler,
     pub charts: Charts<'a>,
+    pub defined_kinds: DefinedKinds<'a>,
 }
 
 impl From<Inventory> for Contents {
     fn from(inventory: Inventory) -> Self {
-        Self { inventory, fields: Vec::new() }
+        Self { inventory, fields: Vec::new(), is_left_to_server: false }
     }
 }
 
@@ -90,6 +94,7 @@ impl Reader<'_> {
         };
         let inventory = inventory.unwrap_or_else(|| Inventory::of_entry(plan, entry));
         let Some(stored) = stored else { return Ok((inventory.into(), Vec::new())) };
+        let is_left_to_server = is_exact && self.defined_kinds.are_left_to_server(&documents)?;
         let [old, mut fields] =
             changed_fields(&entry.namespace, stored.documents.clone(), documents.clone())?;
         if fields.iter().any(|new| old.iter().any(|old| new.is_refused_after(old))) {
@@ -97,7 +102,7 @@ impl Reader<'_> {
             let [_, second] = changed_fields(&entry.namespace, documents, render(&invocation)?)?;
             fields.retain(|first| !second.iter().any(|second| second.is_refused_after(first)));
         }
-        Ok((Contents { inventory, fields }, old))
+        Ok((Contents { inventory, fields, is_left_to_server }, old))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The guard of `apply` and `destroy`: what the tasks would do to what the cluster really has.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 use tierup_lang::{Diagnostic, Error, Result};
@@ -8,6 +8,7 @@ use tierup_registry::Resolver;
 
 use super::contents::{Contents, Reader};
 use super::history::{self, History};
+use super::openapi::{self, DefinedKinds};
 use super::standing::Standing;
 use super::survey::Survey;
 use super::task::{Action, Goal, Task};
@@ -39,6 +40,8 @@ pub struct Findings {
     pub(super) histories: HashMap<usize, History>,
     /// Pairs that must run in this order for the hazards to hold.
     pub(super) assumed_order: Vec<(usize, usize)>,
+    /// Those in which Helm's OpenAPI validation would check nothing.
+    pub(super) validated_by_server: HashSet<usize>,
 }
 
 /// A release as the model is to see it.
@@ -73,6 +76,7 @@ impl<'a> Guard<'a> {
             target: self.survey.target,
             compiler: self.compiler,
             charts: Charts::new(self.resolver),
+            defined_kinds: DefinedKinds::of(self.survey.target.plan()),
         };
         let mut findings = Findings::default();
         for position in 0..self.survey.clusters.len() {
@@ -102,6 +106,11 @@ impl<'a> Guard<'a> {
         let subject =
             |task: &Task| self.subject(task, &histories[&task.release], reader, needs_all);
         let mut subjects = Error::gather(tasks.par_iter().map(subject).collect::<Vec<_>>())?;
+        if needs_all && openapi::validates_fields(cluster) {
+            let is_left = |it: &Subject| it.wanted.as_ref().is_some_and(|it| it.is_left_to_server);
+            let left = tasks.iter().zip(&subjects).filter(|(_, subject)| is_left(subject));
+            findings.validated_by_server.extend(left.map(|(task, _)| task.release));
+        }
         let here = || survey.releases.iter().enumerate().filter(|(_, it)| it.cluster == position);
         for (_, release) in
             here().filter(|(at, it)| !histories.contains_key(at) && it.record.is_some())

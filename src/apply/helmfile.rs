@@ -87,6 +87,13 @@ impl Helmfile {
     }
 }
 
+/// Has Go collect garbage less often, unless the user has a setting of their own. That takes a few
+/// times the memory, so it is only for a run of few releases.
+pub(super) fn go_settings(releases: usize) -> &'static [(&'static str, &'static str)] {
+    const FEW: usize = 2;
+    if releases <= FEW && env::var_os("GOGC").is_none() { &[("GOGC", "400")] } else { &[] }
+}
+
 /// A helmfile of one release. helmfile does not read JSON.
 pub(super) fn of_release(release: serde_json::Value) -> String {
     yaml::write(&Value::map([("releases", Value::list([release]))]))

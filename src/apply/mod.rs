@@ -9,6 +9,7 @@ mod guard;
 mod helmfile;
 mod history;
 mod losses;
+mod openapi;
 mod order;
 mod replicas;
 mod run;

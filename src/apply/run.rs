@@ -12,7 +12,7 @@ use tierup_lang::{Diagnostic, Result};
 
 use super::board::Board;
 use super::guard::Findings;
-use super::helmfile::{Helmfile, complaint};
+use super::helmfile::{Helmfile, complaint, go_settings};
 use super::order;
 use super::schedule::Next;
 use super::survey::Survey;
@@ -66,7 +66,9 @@ impl Run<'_> {
             Board::new((0..self.tasks.len()).map(|task| key(task).len()).max().unwrap_or(0));
         let (signals, must_stop) = (DeferredSignals::start(), AtomicBool::new(false));
         let (findings, helmfile, ledger) = (self.findings, self.helmfile, self.ledger);
-        let shared = &Shared { survey, findings, helmfile, ledger, excerpts, must_stop };
+        let go_settings = go_settings(self.tasks.len());
+        let shared =
+            &Shared { survey, findings, helmfile, ledger, excerpts, go_settings, must_stop };
         let ((sender, news), mut started) = (mpsc::channel(), HashMap::new());
         let mut tally = Tally::default();
         thread::scope(|scope| {

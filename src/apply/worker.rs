@@ -36,6 +36,8 @@ pub struct Shared<'a> {
     pub ledger: &'a Ledger,
     /// By block name.
     pub excerpts: HashMap<String, String>,
+    /// Variables for Go's runtime in helmfile and Helm.
+    pub go_settings: &'static [(&'static str, &'static str)],
     /// Set once Helm is to be interrupted.
     pub must_stop: AtomicBool,
 }
@@ -91,7 +93,7 @@ impl<'a> Worker<'a> {
     }
 
     fn sync(&mut self, entry: &Entry) -> Result<()> {
-        let (Shared { survey, helmfile, .. }, release, cluster) =
+        let (Shared { survey, findings, helmfile, .. }, release, cluster) =
             (self.shared, self.release, self.cluster);
         let before = self.recover()?;
         let before = before.as_ref();
@@ -108,8 +110,11 @@ impl<'a> Worker<'a> {
         };
         let pairs =
             Vec::from_iter(labels.pairs().into_iter().map(|(key, value)| format!("{key}={value}")));
-        let arguments =
-            ["sync", "--skip-deps", &format!("--sync-args=--labels={}", pairs.join(","))];
+        let mut for_helm = format!("--sync-args=--labels={}", pairs.join(","));
+        if findings.validated_by_server.contains(&self.position) {
+            for_helm += " --disable-openapi-validation";
+        }
+        let arguments = ["sync", "--skip-deps", &for_helm];
 
         let revision = before.map_or(1, |record| record.revision + 1);
         let mut watch = Watch::new(cluster, &release.id, revision);
@@ -202,6 +207,7 @@ impl<'a> Worker<'a> {
     ) -> Result<()> {
         let Shared { survey, helmfile, must_stop, .. } = self.shared;
         let mut command = helmfile.command(&survey.target.folder, self.cluster.context.as_deref());
+        command.envs(self.shared.go_settings.iter().copied());
         let cannot_run = |error| {
             Diagnostic::error(format!("cannot run helmfile for `{}`: {error}", self.release.key))
         };

@@ -78,6 +78,11 @@ impl Cluster {
         title(self.context.as_deref(), &self.server)
     }
 
+    /// That of Kubernetes, such as 34. Some servers write it as `34+`.
+    pub fn minor_version(&self) -> Option<u32> {
+        self.send(self.client.apiserver_version()).ok()?.minor.trim_end_matches('+').parse().ok()
+    }
+
     /// Whether every request has failed to reach it, for longer than a restart takes.
     pub fn is_gone(&self) -> bool {
         locked(&self.unreachable_since).is_some_and(|since| since.elapsed() > self.patience)

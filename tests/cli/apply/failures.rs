@@ -4,13 +4,15 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use super::{Platform, finish, on_both_helms, wait_until};
+use crate::support::yaml::config_map;
 use crate::support::{Helm, Run};
 
 on_both_helms!(
     a_timeout_names_its_reason_and_stops_only_its_users,
     the_hooks_of_a_failed_install_still_run,
     a_post_install_hook_that_succeeded_does_not_run_again,
-    what_a_failed_upgrade_added_goes_with_the_edit
+    what_a_failed_upgrade_added_goes_with_the_edit,
+    helm_skips_its_validation_only_where_that_checks_nothing,
 );
 
 fn a_timeout_names_its_reason_and_stops_only_its_users(platform: &Platform) {
@@ -99,6 +101,28 @@ fn a_post_install_hook_that_succeeded_does_not_run_again(platform: &Platform) {
     platform.helm("upgrade db common/part --namespace db --reuse-values").ok();
     platform.edit(postsync, "").run("apply").ok();
     assert!(!platform.has("configmap seed -n db"));
+}
+
+fn helm_skips_its_validation_only_where_that_checks_nothing(platform: &Platform) {
+    let workspace = &platform.workspace;
+    workspace.replace_helm(&format!("echo \"$*\" >>{:?}", workspace.outside("flags")));
+    let is_skipped = || {
+        let flags = std::fs::read_to_string(workspace.outside("flags")).unwrap();
+        let upgrade = flags.lines().rfind(|line| line.contains("upgrade --install")).unwrap();
+        upgrade.contains(" --disable-openapi-validation")
+    };
+    let write = |template: &str| workspace.write("charts/a/templates/a.yaml", template);
+    workspace.release("a", "", &[]);
+    for data in ["a: one", "a: two"] {
+        write(&config_map("a", data));
+        platform.run("apply").ok();
+    }
+    assert!(is_skipped());
+
+    // Helm itself refuses a `List` without items, which tierup's own checks let pass.
+    write(&(config_map("a", "a: two") + "---\n{apiVersion: v1, kind: List, items: null}\n"));
+    platform.run("apply").exits(1).reports(&["invalid object to validate"]);
+    assert!(!is_skipped());
 }
 
 #[test]
