@@ -10,6 +10,7 @@ mod guard;
 mod memory;
 mod notices;
 mod removal;
+mod sharing;
 
 use std::collections::BTreeSet;
 
