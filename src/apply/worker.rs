@@ -1,6 +1,6 @@
 //! Has helmfile install, upgrade or uninstall one release, and says what that waits for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -21,7 +21,7 @@ use super::task::{Action, Task};
 use crate::bundle::Entry;
 use crate::cluster::{Cluster, Labels, Record, Stamp, Status, Watch};
 use crate::diff::ReleaseSide;
-use crate::kube::HookEvent;
+use crate::kube::{HookEvent, helm_flags};
 use crate::secrets::{Given, Ledger};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -36,6 +36,8 @@ pub struct Shared<'a> {
     pub ledger: &'a Ledger,
     /// By block name.
     pub excerpts: HashMap<String, String>,
+    /// Variables for Go's runtime in helmfile and Helm.
+    pub go_settings: &'static [(&'static str, &'static str)],
     /// Set once Helm is to be interrupted.
     pub must_stop: AtomicBool,
 }
@@ -91,7 +93,7 @@ impl<'a> Worker<'a> {
     }
 
     fn sync(&mut self, entry: &Entry) -> Result<()> {
-        let (Shared { survey, helmfile, .. }, release, cluster) =
+        let (Shared { survey, findings, helmfile, .. }, release, cluster) =
             (self.shared, self.release, self.cluster);
         let before = self.recover()?;
         let before = before.as_ref();
@@ -108,8 +110,11 @@ impl<'a> Worker<'a> {
         };
         let pairs =
             Vec::from_iter(labels.pairs().into_iter().map(|(key, value)| format!("{key}={value}")));
-        let arguments =
-            ["sync", "--skip-deps", &format!("--sync-args=--labels={}", pairs.join(","))];
+        let mut for_helm = format!("--sync-args=--labels={}", pairs.join(","));
+        if findings.validated_by_server.contains(&self.position) {
+            for_helm += " --disable-openapi-validation";
+        }
+        let arguments = ["sync", "--skip-deps", &for_helm];
 
         let revision = before.map_or(1, |record| record.revision + 1);
         let mut watch = Watch::new(cluster, &release.id, revision);
@@ -125,9 +130,9 @@ impl<'a> Worker<'a> {
                 "helmfile succeeded, but the last revision of `{}` is not the one that it made",
                 release.key
             );
-            return Err(Diagnostic::error(error)
-                .help("see `helm history`, and apply again")
-                .into());
+            let flags = helm_flags(&release.id.namespace, cluster.context.as_deref());
+            let help = format!("see `helm history {} {flags}`, and apply again", release.id.name);
+            return Err(Diagnostic::error(error).help(help).into());
         };
         if owes_hooks && let Some(stored) = cluster.stored_revision(&release.id, record.revision)? {
             self.start = Instant::now();
@@ -202,6 +207,7 @@ impl<'a> Worker<'a> {
     ) -> Result<()> {
         let Shared { survey, helmfile, must_stop, .. } = self.shared;
         let mut command = helmfile.command(&survey.target.folder, self.cluster.context.as_deref());
+        command.envs(self.shared.go_settings.iter().copied());
         let cannot_run = |error| {
             Diagnostic::error(format!("cannot run helmfile for `{}`: {error}", self.release.key))
         };
@@ -212,11 +218,13 @@ impl<'a> Worker<'a> {
         let (status, output) = loop {
             if let Some(end) = child.wait(POLL)? {
                 break end;
-            } else if must_stop.load(Ordering::Relaxed) && !is_interrupted {
+            } else if !is_interrupted
+                && (must_stop.load(Ordering::Relaxed) || self.cluster.is_gone())
+            {
                 is_interrupted = true;
                 child.interrupt();
             } else if last_look.elapsed() > LOOK {
-                // A look that fails is no reason to stop Helm.
+                // One look that fails is no reason to stop Helm.
                 self.show(look().unwrap_or_else(unseen));
                 last_look = Instant::now();
             }
@@ -242,9 +250,11 @@ impl<'a> Worker<'a> {
 
     fn pause(&mut self, reasons: Vec<String>) -> Result<()> {
         self.show(reasons);
-        self.end_of_wait()
-            .map_or(Ok(()), |failure| Err(failure.into()))
-            .map(|()| thread::sleep(PAUSE))
+        if let Some(failure) = self.end_of_wait() {
+            return Err(failure.into());
+        }
+        thread::sleep(PAUSE);
+        Ok(())
     }
 
     /// The last reasons stand until there are others, since `atomic` takes the objects away.
@@ -266,9 +276,16 @@ impl<'a> Worker<'a> {
         ledger.mask(&[Diagnostic::error(text)]).into_iter().map(|it| it.message).collect()
     }
 
-    /// The error, if the present wait has run out of time or is interrupted.
+    /// The error, if the present wait has run out of time, is interrupted or has lost its cluster.
     fn end_of_wait(&self) -> Option<Diagnostic> {
         let (key, timeout) = (&self.release.key, self.release.timeout());
+        if self.cluster.is_gone() {
+            let error =
+                format!("`{key}` was stopped, since {} stays out of reach", self.cluster.title());
+            return Some(
+                Diagnostic::error(error).help("once it is back, `tierup status` says how to go on"),
+            );
+        }
         let what = match self.shared.must_stop.load(Ordering::Relaxed) {
             true => format!("`{key}` was interrupted"),
             false if self.start.elapsed().as_secs() >= timeout.into() => {
@@ -302,7 +319,8 @@ impl<'a> Worker<'a> {
 
     fn stamp(&self, entry: &Entry, secrets: Option<Digest>) -> Stamp {
         let survey = self.shared.survey;
-        let is_needed = |it: &&Standing| entry.needs.iter().any(|need| need.release == it.key);
+        let needs = HashSet::<_>::from_iter(entry.needs.iter().map(|need| &need.release));
+        let is_needed = |it: &&Standing| needs.contains(&it.key);
         Stamp {
             block: entry.name.clone(),
             hash: entry.hash,

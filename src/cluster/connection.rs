@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hyper_timeout::TimeoutConnector;
@@ -13,12 +13,14 @@ use kube_client::client::{AuthError, ConfigExt};
 use kube_client::core::ApiResource;
 use kube_client::discovery::ApiCapabilities;
 use kube_client::{Client, Config, Error};
+use tierup_cache::locked;
 use tierup_lang::{Diagnostic, Result};
 use tierup_registry::Environment;
 use tokio::runtime::Runtime;
 use tower::{BoxError, ServiceBuilder};
 
 use super::kubeconfig;
+use crate::kube::kubectl;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUESTS_AT_ONCE: usize = 16;
@@ -33,11 +35,15 @@ pub(super) type ServedKinds = Arc<[(ApiResource, ApiCapabilities)]>;
 pub struct Cluster {
     /// `None` in a pod that uses its service account.
     pub context: Option<String>,
-    pub server: String,
+    server: String,
     pub(super) client: Client,
     /// By API group.
     pub(super) served: Mutex<HashMap<String, ServedKinds>>,
     runtime: &'static Runtime,
+    /// How long it may be out of reach, as for a restart, before it counts as gone.
+    patience: Duration,
+    /// Since when no request has reached it.
+    unreachable_since: Mutex<Option<Instant>>,
 }
 
 impl Cluster {
@@ -46,24 +52,48 @@ impl Cluster {
         let runtime = RUNTIME.as_ref().map_err(|error| Diagnostic::error(error.to_string()))?;
         let (context, mut config) = runtime.block_on(kubeconfig::load(context))?;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.read_timeout = Some(Environment::of_this_process().timeout()?);
+        let timeout = Environment::of_this_process().timeout()?;
+        config.read_timeout = Some(timeout);
         // Its retries would take minutes to report a server that is down.
         config.default_retry = false;
         let url = &config.cluster_url;
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let server = format!("{}{port}", url.host().unwrap_or_default());
         let _in_runtime = runtime.enter();
-        let client = client(config).map_err(|it| explain(&title(&context, &server), &it))?;
-        Ok(Self { context, server, client, served: Default::default(), runtime })
+        let client = client(config).map_err(|it| explain(context.as_deref(), &server, &it))?;
+        let (served, unreachable_since) = Default::default();
+        Ok(Self {
+            context,
+            server,
+            client,
+            served,
+            runtime,
+            patience: 2 * timeout,
+            unreachable_since,
+        })
     }
 
     /// Such as ``context `prod` (10.0.0.1:6443)``.
     pub fn title(&self) -> String {
-        title(&self.context, &self.server)
+        title(self.context.as_deref(), &self.server)
+    }
+
+    /// That of Kubernetes, such as 34. Some servers write it as `34+`.
+    pub fn minor_version(&self) -> Option<u32> {
+        self.send(self.client.apiserver_version()).ok()?.minor.trim_end_matches('+').parse().ok()
+    }
+
+    /// Whether every request has failed to reach it, for longer than a restart takes.
+    pub fn is_gone(&self) -> bool {
+        locked(&self.unreachable_since).is_some_and(|since| since.elapsed() > self.patience)
     }
 
     pub(super) fn send<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
-        self.runtime.block_on(request).map_err(|error| explain(&self.title(), &error).into())
+        let answer = self.runtime.block_on(request);
+        let mut since = locked(&self.unreachable_since);
+        *since =
+            answer.as_ref().is_err_and(is_unreachable).then(|| since.unwrap_or_else(Instant::now));
+        answer.map_err(|error| explain(self.context.as_deref(), &self.server, &error).into())
     }
 
     /// `None` where the server answers with this HTTP status.
@@ -125,21 +155,32 @@ fn client(mut config: Config) -> Result<Client, Error> {
     Ok(Client::new(service, config.default_namespace))
 }
 
-fn title(context: &Option<String>, server: &str) -> String {
+fn title(context: Option<&str>, server: &str) -> String {
     match context {
         Some(name) => format!("context `{name}` ({server})"),
         None => format!("this pod's cluster ({server})"),
     }
 }
 
-fn explain(cluster: &str, error: &Error) -> Diagnostic {
-    let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
-    let login = match error {
+fn causes(error: &Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(error.source(), |cause| (*cause).source())
+}
+
+fn login_failure(error: &Error) -> Option<&AuthError> {
+    match error {
         Error::Auth(error) => Some(error),
-        _ => causes().find_map(|cause| cause.downcast_ref::<AuthError>()),
-    };
-    let log_in = "log in again; `kubectl auth whoami` shows whether that worked";
-    match (error, login) {
+        _ => causes(error).find_map(|cause| cause.downcast_ref()),
+    }
+}
+
+fn is_unreachable(error: &Error) -> bool {
+    matches!(error, Error::Service(_) | Error::HyperError(_)) && login_failure(error).is_none()
+}
+
+fn explain(context: Option<&str>, server: &str, error: &Error) -> Diagnostic {
+    let (cluster, kubectl) = (title(context, server), kubectl(context));
+    let log_in = format!("log in again; `{kubectl} auth whoami` shows whether that worked");
+    match (error, login_failure(error)) {
         // The client's own words would show the plugin's environment and output.
         (_, Some(AuthError::AuthExecRun { out, .. })) => {
             let error = format!(
@@ -156,7 +197,7 @@ fn explain(cluster: &str, error: &Error) -> Diagnostic {
         (_, Some(AuthError::AuthExecStart(cause))) => Diagnostic::error(format!(
             "cannot log in to {cluster}: its credential plugin does not start: {cause}"
         ))
-        .help("install the `command` that `kubectl config view --minify` shows"),
+        .help(format!("install the `command` that `{kubectl} config view --minify` shows")),
         (_, Some(cause)) => {
             Diagnostic::error(format!("cannot log in to {cluster}: {cause}")).help(log_in)
         }
@@ -173,9 +214,9 @@ fn explain(cluster: &str, error: &Error) -> Diagnostic {
             Diagnostic::error(format!("{cluster} answered {}: {}", answer.code, answer.message))
         }
         _ => {
-            let cause = causes().last().map_or(error.to_string(), ToString::to_string);
+            let cause = causes(error).last().map_or(error.to_string(), ToString::to_string);
             Diagnostic::error(format!("cannot reach {cluster}: {cause}"))
-                .help("see that the cluster runs, as with `kubectl cluster-info`")
+                .help(format!("see that the cluster runs, as with `{kubectl} cluster-info`"))
         }
     }
 }

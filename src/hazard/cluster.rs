@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::change::{Change, Observations, Operation, Release, ReleaseVersion};
+use super::change::{Change, Observations};
 use super::object::{Copy, Object, Part, Role};
+use super::release::{Operation, Release, ReleaseVersion};
 use super::{harm, removed_apis, runs};
 use crate::bundle::PlanFile;
 use crate::deployment::HelmRelease;
@@ -34,6 +35,7 @@ impl<'a> Change<'a> {
                 before: stored,
                 after: wanted,
                 operation,
+                uninstalled_in: None,
                 dropped: Vec::new(),
                 kube_context,
             };

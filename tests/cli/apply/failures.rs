@@ -1,13 +1,18 @@
 //! A failure stops only what depends on it, and the next apply goes on from there.
 
+use std::process::Stdio;
+use std::time::Instant;
+
 use super::{Platform, finish, on_both_helms, wait_until};
+use crate::support::yaml::config_map;
 use crate::support::{Helm, Run};
 
 on_both_helms!(
     a_timeout_names_its_reason_and_stops_only_its_users,
     the_hooks_of_a_failed_install_still_run,
     a_post_install_hook_that_succeeded_does_not_run_again,
-    what_a_failed_upgrade_added_goes_with_the_edit
+    what_a_failed_upgrade_added_goes_with_the_edit,
+    helm_skips_its_validation_only_where_that_checks_nothing,
 );
 
 fn a_timeout_names_its_reason_and_stops_only_its_users(platform: &Platform) {
@@ -98,6 +103,28 @@ fn a_post_install_hook_that_succeeded_does_not_run_again(platform: &Platform) {
     assert!(!platform.has("configmap seed -n db"));
 }
 
+fn helm_skips_its_validation_only_where_that_checks_nothing(platform: &Platform) {
+    let workspace = &platform.workspace;
+    workspace.replace_helm(&format!("echo \"$*\" >>{:?}", workspace.outside("flags")));
+    let is_skipped = || {
+        let flags = std::fs::read_to_string(workspace.outside("flags")).unwrap();
+        let upgrade = flags.lines().rfind(|line| line.contains("upgrade --install")).unwrap();
+        upgrade.contains(" --disable-openapi-validation")
+    };
+    let write = |template: &str| workspace.write("charts/a/templates/a.yaml", template);
+    workspace.release("a", "", &[]);
+    for data in ["a: one", "a: two"] {
+        write(&config_map("a", data));
+        platform.run("apply").ok();
+    }
+    assert!(is_skipped());
+
+    // Helm itself refuses a `List` without items, which tierup's own checks let pass.
+    write(&(config_map("a", "a: two") + "---\n{apiVersion: v1, kind: List, items: null}\n"));
+    platform.run("apply").exits(1).reports(&["invalid object to validate"]);
+    assert!(!is_skipped());
+}
+
 #[test]
 fn a_prompt_on_the_terminal_fails_its_release() {
     let platform = Platform::new(Helm::V4);
@@ -123,11 +150,18 @@ fn the_remedy_names_the_kind_that_holds_the_records() {
 }
 
 #[test]
-fn a_cluster_that_goes_away_is_named_as_the_reason() {
+fn a_cluster_that_goes_away_ends_the_wait_and_is_named_as_the_reason() {
     let platform = Platform::new(Helm::V4);
-    platform.recipe("release web { values.container.envFrom = needs_db, timeout = 8 }");
-    let apply = platform.spawn("apply");
+    platform.recipe("release web { values.container.envFrom = needs_db, timeout = 300 }");
+    let mut apply = platform.command("apply");
+    let apply = apply.env("TIERUP_TIMEOUT", "5").stdout(Stdio::piped()).stderr(Stdio::piped());
+    let apply = apply.spawn().unwrap();
     wait_until("Helm waits", || platform.has("deployment web -n shop"));
     drop(platform.cluster);
-    finish(apply).exits(1).reports(&["waits for something unknown (cannot reach context `test`"]);
+    let gone = Instant::now();
+    finish(apply).exits(1).reports(&[
+        "waits for something unknown (cannot reach context `test`",
+        "`web` was stopped, since context `test`",
+    ]);
+    assert!(gone.elapsed().as_secs() < 150);
 }
