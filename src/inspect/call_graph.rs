@@ -48,20 +48,33 @@ impl CallGraph {
         self.reaches(source, |calls| calls.lookup) || self.0.iter().any(is_shared)
     }
 
+    /// Whether the template at `source` calls `lookup` itself, through `tpl`, or through a template
+    /// that it names.
+    pub fn calls_lookup(&self, source: &str) -> bool {
+        self.search(source, |_, calls| calls.is_some_and(|it| it.lookup))
+    }
+
     pub fn can_be_random(&self, source: &str) -> bool {
         self.reaches(source, |calls| calls.random)
     }
 
     /// True also where the template includes one that the graph cannot name.
     fn reaches(&self, source: &str, is_wanted: impl Fn(&Calls) -> bool) -> bool {
+        self.search(source, |unit, calls| match calls {
+            Some(calls) => is_wanted(calls) || calls.anything,
+            // A file that is included by its path, or a `block`.
+            None => matches!(unit, Unit::Named(_)),
+        })
+    }
+
+    fn search(&self, source: &str, is_found: impl Fn(&Unit, Option<&Calls>) -> bool) -> bool {
         let (mut pending, mut seen) = (vec![Unit::file(source)], BTreeSet::new());
         while let Some(unit) = pending.pop() {
-            match self.0.get(&unit) {
-                Some(calls) if is_wanted(calls) || calls.anything => return true,
-                Some(calls) if seen.insert(unit.clone()) => pending.extend(calls.units.clone()),
-                // A file that is included by its path, or a `block`.
-                None if matches!(unit, Unit::Named(_)) => return true,
-                _ => {}
+            let calls = self.0.get(&unit);
+            if is_found(&unit, calls) {
+                return true;
+            } else if seen.insert(unit) {
+                pending.extend(calls.into_iter().flat_map(|it| it.units.iter().cloned()));
             }
         }
         false
@@ -121,6 +134,8 @@ mod tests {
             graph.add(Unit::Values, br#"a: '{{ include "far" . }}'"#);
             graph.add(Unit::file("templates/a.yaml"), template.as_bytes());
             assert_eq!(graph.depends_on_lookup("app/templates/a.yaml"), depends, "{template}");
+            let is_sure = depends && !template.contains("$name");
+            assert_eq!(graph.calls_lookup("app/templates/a.yaml"), is_sure, "{template}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The documents behind a release's facts. They are never cached, so an earlier run's are rendered anew.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use tierup_cache::Digest;
@@ -94,10 +95,22 @@ impl Rendering {
 
     /// Tells which templates can call `lookup`, and so may render otherwise on a cluster.
     pub fn lookup_test(&self) -> Result<impl Fn(&str) -> bool + use<>> {
-        let graph = match self.renderer.profile(&self.source)?.features.lookup {
+        let graph = self.lookup_graph()?;
+        Ok(move |source: &str| graph.as_ref().is_some_and(|it| it.depends_on_lookup(source)))
+    }
+
+    /// Those of `sources` that are seen to call `lookup`.
+    pub fn calling_lookup(&self, mut sources: BTreeSet<Arc<str>>) -> Result<BTreeSet<Arc<str>>> {
+        let graph = self.lookup_graph()?;
+        sources.retain(|source| graph.as_ref().is_some_and(|it| it.calls_lookup(source)));
+        Ok(sources)
+    }
+
+    /// `None` for a chart without `lookup`.
+    fn lookup_graph(&self) -> Result<Option<CallGraph>> {
+        Ok(match self.renderer.profile(&self.source)?.features.lookup {
             true => Some(CallGraph::of(&*self.source.load()?, &self.invocation)),
             false => None,
-        };
-        Ok(move |source: &str| graph.as_ref().is_some_and(|it| it.depends_on_lookup(source)))
+        })
     }
 }

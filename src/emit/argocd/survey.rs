@@ -17,7 +17,7 @@ pub const OPTIONS: &str = "argocd.argoproj.io/";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Survey {
     pub variations: Vec<Variation>,
-    /// The templates of its objects that can call `lookup`.
+    /// The templates of its objects that call `lookup`.
     pub looking_up: BTreeSet<Arc<str>>,
     /// The objects that have options for Argo CD of their own: each annotation's name and text.
     pub options: Vec<(ObjectId, String, String)>,
@@ -35,10 +35,9 @@ impl Survey {
                 objects.extend(manifest_objects(declared, files)?.into_iter().map(|it| it.1));
             }
             if let Some(rendering) = &release.rendering {
-                let looks_up = rendering.lookup_test()?;
                 let sources =
                     BTreeSet::from_iter(release.facts.manifest().map(|it| it.source.clone()));
-                survey.looking_up = sources.into_iter().filter(|it| looks_up(it)).collect();
+                survey.looking_up = rendering.calling_lookup(sources)?;
                 survey.variations = rendering.variations()?;
                 for document in rendering.documents()?.iter().filter(|it| it.text.contains(OPTIONS))
                 {
