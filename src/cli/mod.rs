@@ -26,6 +26,7 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use tierup_lang::{Diagnostic, Result};
 
 use crate::secrets::{MASKED, Mask};
@@ -112,11 +113,17 @@ fn without_credentials(mut error: clap::Error) -> clap::Error {
     error
 }
 
+/// Makes this thread one of the workers, so that no parallel step has to wake it when it ends.
+fn start_workers(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
+    let builder = || ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get));
+    // Other threads use the global pool.
+    let global = jobs.map_or(Ok(()), |_| builder().build_global());
+    let pool = global.and_then(|()| builder().use_current_thread().build());
+    Ok(pool.map_err(|error| Diagnostic::error(format!("cannot start the jobs: {error}")))?)
+}
+
 fn run(arguments: Arguments, session: &Session) -> Result<Outcome> {
-    if let Some(jobs) = arguments.jobs {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global();
-        pool.map_err(|error| Diagnostic::error(format!("cannot start {jobs} jobs: {error}")))?;
-    }
+    let _workers = start_workers(arguments.jobs)?;
     match arguments.command {
         Command::Build(command) => return command.run(session),
         Command::Diff(command) => return command.run(session),
