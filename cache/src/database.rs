@@ -2,10 +2,11 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior};
 
 use crate::{Digest, Key};
 
@@ -15,6 +16,9 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS records (
         key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum BLOB NOT NULL, used INTEGER NOT NULL
     )";
+
+/// JSON.
+pub type Record = Arc<str>;
 
 /// Today's number. Use is recorded by the day, so that a run that only reads writes nothing.
 pub fn today() -> i64 {
@@ -32,20 +36,25 @@ impl Database {
     }
 
     /// The record under `key`, if it is whole, and the day on which it was last used.
-    pub fn get(&mut self, key: &Digest) -> io::Result<Option<(Vec<u8>, i64)>> {
+    pub fn get(&mut self, key: &Digest) -> io::Result<Option<(Record, i64)>> {
         let select = "SELECT value, used, checksum FROM records WHERE key = ?1";
-        let found: Option<(Vec<u8>, i64, Vec<u8>)> = self.run(|connection| {
+        let read = |row: &Row| {
+            let value = row.get_ref(0)?.as_bytes()?;
+            let is_whole = checksum(key, value).as_ref() == row.get_ref(2)?.as_bytes()?;
+            let record = str::from_utf8(value).ok().filter(|_| is_whole);
+            Ok(record.map(Record::from).zip(Some(row.get(1)?)))
+        };
+        self.run(|connection| {
             let mut statement = connection.prepare_cached(select)?;
-            statement.query_row([key.as_ref()], |row| row.try_into()).optional()
-        })?;
-        let whole = found.filter(|(value, _, stored)| checksum(key, value).as_ref() == stored);
-        Ok(whole.map(|(value, used, _)| (value, used)))
+            Ok(statement.query_row([key.as_ref()], read).optional()?.flatten())
+        })
     }
 
-    pub fn put(&mut self, records: &[(Digest, Vec<u8>)]) -> io::Result<()> {
+    pub fn put(&mut self, records: &[(Digest, Record)]) -> io::Result<()> {
         self.run(|connection| {
             let batch = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (key, value) in records {
+            for (key, record) in records {
+                let value = record.as_bytes();
                 batch
                     .prepare_cached("INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3, ?4)")?
                     .execute((key.as_ref(), value, checksum(key, value).as_ref(), today()))?;

@@ -5,13 +5,13 @@ use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::database::{Database, today};
+use crate::database::{Database, Record, today};
 use crate::{Digest, locked};
 
 /// This layout's folder. Each layout has its own, so that a change is a miss and never a migration.
@@ -29,8 +29,8 @@ pub struct Cache {
 struct State {
     database: Database,
     /// Every record of this run, so that an unwritable cache still shares work within it.
-    seen: HashMap<Digest, Arc<[u8]>>,
-    unwritten: Vec<(Digest, Vec<u8>)>,
+    seen: HashMap<Digest, Record>,
+    unwritten: Vec<(Digest, Record)>,
 }
 
 /// How much the cache holds, or how much `collect` has removed.
@@ -59,27 +59,26 @@ impl Cache {
 
     pub fn get<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
         let mut state = locked(&self.state);
-        let bytes = match state.seen.get(key) {
-            Some(bytes) => bytes.clone(),
+        let json = match state.seen.get(key) {
+            Some(json) => json.clone(),
             None => {
-                let (value, used) = self.tolerate(state.database.get(key))??;
-                let bytes = Arc::<[u8]>::from(value.as_slice());
-                state.seen.insert(*key, bytes.clone());
+                let (json, used) = self.tolerate(state.database.get(key))??;
+                state.seen.insert(*key, json.clone());
                 if used < today() {
-                    state.unwritten.push((*key, value));
+                    state.unwritten.push((*key, json.clone()));
                 }
-                bytes
+                json
             }
         };
         drop(state);
-        serde_json::from_slice(&bytes).ok()
+        serde_json::from_str(&json).ok()
     }
 
     pub fn put(&self, key: &Digest, record: &impl Serialize) {
-        let Ok(bytes) = serde_json::to_vec(record) else { return };
+        let Ok(json) = serde_json::to_string(record).map(Record::from) else { return };
         let mut state = locked(&self.state);
-        state.seen.insert(*key, bytes.as_slice().into());
-        state.unwritten.push((*key, bytes));
+        state.seen.insert(*key, json.clone());
+        state.unwritten.push((*key, json));
         if state.unwritten.len() >= BATCH {
             drop(state);
             self.flush();
