@@ -6,9 +6,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use tierup_base::is_default;
 use tierup_lang::{Diagnostic, Result};
 
-use crate::deployment::{HelmRelease, Listed, is_default};
+use crate::deployment::{HelmRelease, Listed};
 
 pub const LEFT_BEHIND_FILE: &str = "left-behind.json";
 const FORMAT: u64 = 1;

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tierup_base::is_default;
 use tierup_base::paths::stays_inside;
 use tierup_cache::{Digest, Key};
 use tierup_lang::{
@@ -13,7 +14,7 @@ use tierup_lang::{
 };
 
 use super::migrate;
-use crate::deployment::{DataRules, DeployedRelease, HelmRelease, Inputs, Listed, is_default};
+use crate::deployment::{DataRules, DeployedRelease, HelmRelease, Inputs, Listed};
 use crate::facts::Doubt;
 use crate::plan::{Need, Order};
 

@@ -12,7 +12,7 @@ use super::finding::{Finding, Subject};
 use super::schemas::{Definitions, Schemas};
 use super::size;
 use crate::deployment::DeployedRelease;
-use crate::facts::read_labels;
+use crate::facts::Labels;
 use crate::inspect::{PinnedRelease, Rendering, cache_key};
 use crate::kube::{DeletePolicy, Hook, HookEvent, ObjectId, Origin};
 use crate::schema::{Fault, FieldPath, Outcome, Problem, check_object};
@@ -193,7 +193,7 @@ fn subject(Rendered { value, source, hook, .. }: &Rendered) -> Subject {
         name,
         namespace,
         source: source.clone(),
-        labels: read_labels(&value["metadata"]["labels"]),
+        labels: Labels::read(&value["metadata"]["labels"]),
         is_installed: hook.as_ref().is_none_or(runs_at_install),
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use tierup_base::is_default;
 use tierup_cache::{Digest, Key};
 use tierup_lang::{Api, HelmfileKeys, RemoteChart, ValuesSecret};
 
@@ -117,8 +118,4 @@ impl Inputs {
     pub fn forces_conflicts(&self) -> bool {
         self.crd_release.is_some() || self.is_namespace
     }
-}
-
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use tierup_base::is_default;
 use tierup_lang::KindPattern;
 
-use super::inputs::is_default;
 use crate::facts::{ClaimScale, Facts, Object};
 use crate::kube::{DATA_RULES, Data, Hook, ObjectId, Origin, Phase};
 
@@ -162,7 +162,7 @@ fn steadily_named<'a>(
 
 impl Listed {
     fn of(object: &Object, home: &str, kinds: &[KindPattern]) -> Self {
-        let (api, crd) = (&object.api, object.crd.as_ref());
+        let (api, crd) = (&object.api, object.crd.as_deref());
         let ObjectId { kind, group, namespace, name } = object.id().resolved_if_builtin(home);
         Self {
             kind,

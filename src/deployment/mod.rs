@@ -13,7 +13,7 @@ use crate::facts::{Doubt, Facts, Object};
 use crate::helm::Invocation;
 use crate::inspect::Rendering;
 use crate::plan::{Awaited, NodeId, Order};
-pub use inputs::{ChartId, Inputs, is_default};
+pub use inputs::{ChartId, Inputs};
 pub use inventory::{DataRules, HelmRelease, Listed, Observed, Place, RenderedObjects};
 
 pub struct Deployment {

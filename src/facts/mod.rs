@@ -3,6 +3,7 @@
 mod activity;
 mod crd;
 mod images;
+mod labels;
 mod mentions;
 mod object;
 mod operators;
@@ -17,9 +18,10 @@ mod webhook;
 
 pub use activity::Caller;
 pub use crd::Crd;
+pub use labels::Labels;
 pub use mentions::Hashed;
 pub use object::{ClaimScale, Class, Moment, Object};
 pub use pods::Lifetime;
 pub use render::{Doubt, Facts};
 pub use resource::{Certainty, Evidence, Requirement, Resource};
-pub use webhook::{Admission, Labels, Webhook, namespace_labels, read_labels};
+pub use webhook::{Admission, Webhook};

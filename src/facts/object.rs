@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tierup_base::is_default;
 use tierup_lang::{Api, BundleSettings, KindPattern, Value};
 
 use super::crd::Crd;
+use super::labels::Labels;
 use super::pods::Pods;
 use super::readiness::Readiness;
 use super::resource::Requirement;
-use super::webhook::{Labels, Webhook};
+use super::webhook::Webhook;
 use crate::kube::{Data, Hook, HookEvent, ObjectId, Origin, ResourcePolicy};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -24,22 +26,27 @@ pub struct Object {
     pub origin: Origin,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hook: Option<Hook>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub hook_weight: i64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub resource_policy: ResourcePolicy,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_list_item: bool,
     /// What is lost with it, as far as its own fields tell.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub data: Option<Data>,
     /// For a StatefulSet with claim templates.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub claim_scale: Option<ClaimScale>,
     pub labels: Labels,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub classes: BTreeSet<(Class, String)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub crd: Option<Crd>,
+    pub crd: Option<Box<Crd>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub webhooks: Vec<Webhook>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub readiness: Option<Readiness>,
+    pub readiness: Option<Box<Readiness>>,
 }
 
 /// When in the install of its release Helm creates an object, earliest first.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Api, Value};
 
+use super::labels::Labels;
 use super::resource::Certainty;
-use super::webhook::{Labels, read_labels};
 
 /// Words in the domains of labels that belong to no injector.
 const COMMON_DOMAINS: [&str; 4] = ["helm", "k8s", "kubernetes", "prometheus"];
@@ -85,7 +85,7 @@ impl<'a> Workload<'a> {
     }
 
     pub fn pods(&self) -> Pods {
-        Pods { lifetime: self.lifetime, labels: read_labels(&self.template["metadata"]["labels"]) }
+        Pods { lifetime: self.lifetime, labels: Labels::read(&self.template["metadata"]["labels"]) }
     }
 
     pub fn containers(&self) -> impl Iterator<Item = &'a Value> + use<'a> {

@@ -8,9 +8,10 @@ use tierup_lang::{Api, Diagnostic, Result, Value};
 
 use super::activity::Activity;
 use super::crd::Crd;
+use super::labels::Labels;
 use super::object::{ClaimScale, Class, Moment, Object};
 use super::readiness::Readiness;
-use super::webhook::{Admission, Webhook, namespace_labels, read_labels};
+use super::webhook::{Admission, Webhook};
 use crate::kube::{
     self, CRD, Data, Document, Hook, ObjectId, Origin, ResourcePolicy, Scopes, open_list,
 };
@@ -73,7 +74,7 @@ impl Facts {
         let data = Data::of(&api.group, kind, value);
         let mut object = Object {
             data,
-            readiness: Readiness::of(&api, value, data),
+            readiness: Readiness::of(&api, value, data).map(Box::new),
             claim_scale: ClaimScale::of(&api, value),
             api,
             name,
@@ -84,7 +85,7 @@ impl Facts {
             hook_weight: kube::hook_weight(root),
             resource_policy: ResourcePolicy::of(root, value),
             is_list_item: root["kind"] != value["kind"],
-            labels: read_labels(&metadata["labels"]),
+            labels: Labels::read(&metadata["labels"]),
             classes: BTreeSet::new(),
             crd: None,
             webhooks: Vec::new(),
@@ -92,7 +93,7 @@ impl Facts {
         match (object.api.group.as_str(), kind) {
             _ if object.hook.as_ref().is_some_and(Hook::is_test) => return Ok(()),
             ("", "Secret" | "ConfigMap") => {}
-            ("apiextensions.k8s.io", CRD) => object.crd = Some(Crd::read(value)),
+            ("apiextensions.k8s.io", CRD) => object.crd = Some(Crd::read(value).into()),
             ("admissionregistration.k8s.io", _) => {
                 object.webhooks =
                     value["webhooks"].items().iter().map(|it| Webhook::read(it, kind)).collect();
@@ -115,7 +116,7 @@ impl Facts {
     }
 
     pub fn crds(&self) -> impl Iterator<Item = (&Object, &Crd)> {
-        self.objects.iter().filter_map(|object| Some((object, object.crd.as_ref()?)))
+        self.objects.iter().filter_map(|object| Some((object, object.crd.as_deref()?)))
     }
 
     /// Each configuration of a fail-closed webhook, with an object of the same chart that Helm would
@@ -155,7 +156,7 @@ impl Facts {
             let labels = scopes.resolve(object.id(), home).namespace.map(|name| {
                 let rendered =
                     self.objects.iter().find(|it| it.is("", "Namespace") && it.name == name);
-                namespace_labels(name, rendered.map(|it| &it.labels))
+                Labels::of_namespace(name, rendered.map(|it| &it.labels))
             });
             let admission = Admission {
                 api: &object.api,

@@ -1,13 +1,11 @@
 //! Admission webhooks, and which objects they intercept.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Api, ObjectName, Value};
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
-
-pub type Labels = BTreeMap<String, String>;
+use super::labels::{Labels, NAME_LABEL};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Webhook {
@@ -115,15 +113,17 @@ impl Webhook {
 
 impl LabelTest {
     fn holds(&self, labels: &Labels) -> bool {
-        let allowed = |label| self.values.as_ref().is_none_or(|values| values.contains(label));
+        let allowed = |label: &str| {
+            self.values.as_ref().is_none_or(|values| values.iter().any(|it| it == label))
+        };
         labels.get(&self.key).is_some_and(allowed) != self.negated
     }
 }
 
 fn label_tests(selector: &Value) -> Vec<LabelTest> {
-    let labels = read_labels(&selector["matchLabels"]).into_iter().map(|(key, value)| LabelTest {
-        key,
-        values: Some(vec![value]),
+    let labels = selector["matchLabels"].entries().map(|(key, value)| LabelTest {
+        key: key.to_string(),
+        values: Some(vec![value.as_str().unwrap_or_default().into()]),
         negated: false,
     });
     let expressions = selector["matchExpressions"].items().iter().map(|expression| {
@@ -135,19 +135,6 @@ fn label_tests(selector: &Value) -> Vec<LabelTest> {
         }
     });
     labels.chain(expressions).collect()
-}
-
-/// The labels that a namespace has on the cluster. `rendered` are those of its object, if it has one.
-pub fn namespace_labels(name: &str, rendered: Option<&Labels>) -> Labels {
-    // Helm's --create-namespace sets `name`.
-    let mut labels = rendered.cloned().unwrap_or_else(|| [("name".into(), name.into())].into());
-    labels.insert(NAME_LABEL.into(), name.into());
-    labels
-}
-
-pub fn read_labels(map: &Value) -> Labels {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
-    map.entries().map(|(key, value)| (key.to_string(), text(value))).collect()
 }
 
 pub(super) fn strings(list: &Value) -> Vec<String> {

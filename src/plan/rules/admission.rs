@@ -99,7 +99,7 @@ fn injectors<'a>(
     let request = AdmissionRequest::new(catalog, &POD, &pods.labels, namespace);
     let rendered = namespace.and_then(|name| catalog.namespace(name)).map(|(_, object)| object);
     let askers =
-        rendered.into_iter().chain([workload]).filter_map(|object| object.readiness.as_ref());
+        rendered.into_iter().chain([workload]).filter_map(|object| object.readiness.as_deref());
     let asked = Vec::from_iter(askers.map(|readiness| &readiness.mutation_requests));
     let is_asked_for = |webhook: &Webhook| {
         webhook.is_opt_in()

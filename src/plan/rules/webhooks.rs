@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use tierup_lang::Api;
 
-use crate::facts::{Admission, Labels, Object, Webhook, namespace_labels};
+use crate::facts::{Admission, Labels, Object, Webhook};
 use crate::kube::CRD;
 use crate::plan::catalog::Catalog;
 use crate::plan::edge::{Edge, Reason, Strength};
@@ -26,7 +26,7 @@ static SECRET: LazyLock<Api> = LazyLock::new(|| Api::new("v1", "Secret"));
 static CONFIG_MAP: LazyLock<Api> = LazyLock::new(|| Api::new("v1", "ConfigMap"));
 static NAMESPACE: LazyLock<Api> = LazyLock::new(|| Api::new("v1", "Namespace"));
 static DEFINITION: LazyLock<Api> = LazyLock::new(|| Api::new("apiextensions.k8s.io/v1", CRD));
-static NO_LABELS: Labels = Labels::new();
+static NO_LABELS: Labels = Labels::NONE;
 
 impl<'a> AdmissionRequest<'a> {
     pub fn of(catalog: &Catalog<'a>, release: NodeId, object: &'a Object) -> Self {
@@ -42,7 +42,7 @@ impl<'a> AdmissionRequest<'a> {
         namespace: Option<&str>,
     ) -> Self {
         let rendered = |name| catalog.namespace(name).map(|(_, object)| &object.labels);
-        let namespace_labels = namespace.map(|name| namespace_labels(name, rendered(name)));
+        let namespace_labels = namespace.map(|name| Labels::of_namespace(name, rendered(name)));
         Self { api, resource: catalog.resource(api), labels, namespace_labels }
     }
 
