@@ -1,13 +1,14 @@
 //! Finds at build time what the cluster would refuse or ignore.
 //!
 //! `examine` gives each release's findings, which are cached. `judge` then weighs them for the Helm in
-//! use and the bundle's webhooks, and `wording` points each at its line.
+//! use and the bundle's webhooks, `lines` finds where each comes from, and `wording` puts it into words.
 
 mod blame;
 mod contents;
 mod examine;
 mod finding;
 mod judge;
+mod lines;
 mod schemas;
 mod size;
 mod wording;

@@ -7,6 +7,7 @@ mod labels;
 mod mentions;
 mod object;
 mod operators;
+mod own_webhooks;
 mod pods;
 mod readiness;
 mod references;

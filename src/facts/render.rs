@@ -9,12 +9,10 @@ use tierup_lang::{Api, Diagnostic, Result, Value};
 use super::activity::Activity;
 use super::crd::Crd;
 use super::labels::Labels;
-use super::object::{ClaimScale, Class, Moment, Object};
+use super::object::{ClaimScale, Class, Object};
 use super::readiness::Readiness;
-use super::webhook::{Admission, Webhook};
-use crate::kube::{
-    self, CRD, Data, Document, Hook, ObjectId, Origin, ResourcePolicy, Scopes, open_list,
-};
+use super::webhook::Webhook;
+use crate::kube::{self, CRD, Data, Document, Hook, ObjectId, Origin, ResourcePolicy, open_list};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
@@ -117,58 +115,6 @@ impl Facts {
 
     pub fn crds(&self) -> impl Iterator<Item = (&Object, &Crd)> {
         self.objects.iter().filter_map(|object| Some((object, object.crd.as_deref()?)))
-    }
-
-    /// Each configuration of a fail-closed webhook, with an object of the same chart that Helm would
-    /// create after it and before its pod can be ready. `home` is the release's namespace.
-    pub fn refused_by_own_webhook(&self, home: &str) -> Vec<(&Object, &Object)> {
-        let later = self.manifest().filter(|it| !kube::precedes_webhooks(&it.api.kind));
-        self.refusals(home, self.manifest(), later)
-    }
-
-    /// The same for configurations that are pre-install hooks, and so come before every object.
-    pub fn refused_by_own_hook(&self, home: &str) -> Vec<(&Object, &Object)> {
-        let is_early = |it: &&Object| matches!(it.moment(), Some(Moment::PreInstall(..)));
-        self.refusals(home, self.objects.iter().filter(is_early), self.manifest())
-    }
-
-    fn refusals<'a>(
-        &'a self,
-        home: &str,
-        configurations: impl Iterator<Item = &'a Object>,
-        objects: impl Iterator<Item = &'a Object>,
-    ) -> Vec<(&'a Object, &'a Object)> {
-        let is_served_here = |webhook: &Webhook| {
-            let mut services = self.manifest().filter(|object| object.is("", "Service"));
-            services.any(|it| webhook.service.as_ref().is_some_and(|name| name.name == it.name))
-        };
-        let all = configurations.flat_map(|owner| owner.webhooks.iter().map(move |it| (owner, it)));
-        let webhooks = Vec::from_iter(all.filter(|(_, it)| it.fail_closed && is_served_here(it)));
-        if webhooks.is_empty() {
-            return Vec::new();
-        }
-        let scopes = Scopes(self.crds().map(|(_, it)| it.scope()).collect());
-        let mut refusals = Vec::new();
-        for object in objects {
-            let crd = self.crds().map(|(_, crd)| crd).find(|crd| object.is(&crd.group, &crd.kind));
-            let resource =
-                &crd.map_or_else(|| kube::likely_resource(&object.api), |crd| crd.plural.clone());
-            let labels = scopes.resolve(object.id(), home).namespace.map(|name| {
-                let rendered =
-                    self.objects.iter().find(|it| it.is("", "Namespace") && it.name == name);
-                Labels::of_namespace(name, rendered.map(|it| &it.labels))
-            });
-            let admission = Admission {
-                api: &object.api,
-                resource,
-                labels: &object.labels,
-                namespace_labels: labels.as_ref(),
-            };
-            let refusing =
-                webhooks.iter().filter(|(_, it)| it.covers(&admission) && it.selects(&admission));
-            refusals.extend(refusing.map(|(configuration, _)| (*configuration, object)));
-        }
-        refusals
     }
 
     pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {
