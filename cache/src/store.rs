@@ -52,6 +52,11 @@ impl Cache {
         cache
     }
 
+    /// Does now what the first request would otherwise wait for.
+    pub fn connect(&self) {
+        self.tolerate(locked(&self.state).database.get(&Digest::of("")));
+    }
+
     /// The first failure to use the cache, for a warning. The work went on without it.
     pub fn trouble(&self) -> Option<&str> {
         self.trouble.get().map(String::as_str)

@@ -17,7 +17,6 @@ use crate::cluster::Lease;
 use crate::hazard::Allow;
 use crate::text::{count, first_few, printable};
 
-/// Install or upgrade the releases that are not current
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup apply -t prod --prune")]
 pub struct Apply {
@@ -36,7 +35,6 @@ pub struct Apply {
     take_over: bool,
 }
 
-/// Uninstall every release, users before what they use
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup destroy -t dev --allow crd-deleted")]
 pub struct Destroy {

@@ -13,7 +13,6 @@ use crate::hazard::Allow;
 use crate::project::require_outside_charts;
 use crate::text::{count, first_few};
 
-/// Write the bundle, and say which levels changed and why
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup build
@@ -46,8 +45,12 @@ pub struct Build {
 
 impl Build {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let project = self.recipe.open()?;
-        let targets = build::targets(&project, &self.recipe.selection.request(), &self.only)?;
+        let evaluate = || -> Result<_> {
+            let project = self.recipe.open()?;
+            let targets = build::targets(&project, &self.recipe.selection.request(), &self.only)?;
+            Ok((project, targets))
+        };
+        let (project, targets) = rayon::join(evaluate, || session.compiler().cache.connect()).0?;
         let root = self.output.clone().unwrap_or_else(|| project.bundle_folder());
         require_outside_charts(&targets, &root)?;
         let resolver = self.pinning.resolver(session, &project)?;

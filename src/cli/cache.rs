@@ -5,7 +5,6 @@ use tierup_lang::Result;
 use super::Session;
 use super::session::cache_folder;
 
-/// Look at the cache, or shrink it
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup cache stats")]
 pub struct Cache {

@@ -10,7 +10,6 @@ use crate::diff::{self, Location, Options, output};
 use crate::hazard::Allow;
 use crate::project::{Project, RECIPE_FILE};
 
-/// Show what a change does to the plan, the values and the objects, and what it would destroy
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup diff                      the built bundle against the recipe

@@ -8,7 +8,6 @@ use tierup_lang::{
 use super::Session;
 use super::options::RecipeOptions;
 
-/// Print the merged recipe; needs no chart
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  tierup eval -t prod --json | jq '.targets.prod.releases.keda.values'"

@@ -8,7 +8,6 @@ use crate::bundle::Bundle;
 use crate::plan::name_of;
 use crate::text::{first_few, grouped, printable};
 
-/// Show each line that set a value, winner first; for a release, also its level and what it waits for
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup explain keda.values.replicas -t prod

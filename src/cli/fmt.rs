@@ -7,7 +7,6 @@ use tierup_registry::replace_file;
 use super::{Outcome, Session};
 use crate::project::{Project, RECIPE_FILE};
 
-/// Format recipes and the files that they import
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup fmt --check")]
 pub struct Fmt {

@@ -11,7 +11,6 @@ use crate::import::{Draft, Folder, Note, aicr};
 use crate::project::RECIPE_FILE;
 use crate::text::count;
 
-/// Write a recipe that takes over an existing setup
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup import helmfile helmfile.yaml -o platform

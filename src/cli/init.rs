@@ -21,7 +21,6 @@ const FILES: [(&str, &str); 5] = quick_start![
     "manifests/greeting-crd.yaml"
 ];
 
-/// Start a recipe, with a small platform that builds as it is
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup init platform && tierup build platform")]
 pub struct Init {

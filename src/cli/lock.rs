@@ -6,7 +6,6 @@ use super::options::RecipeOptions;
 use crate::compile::charts_needed;
 use crate::text::count;
 
-/// Pin the charts that tierup.lock lacks
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup lock && git add tierup.lock")]
 pub struct Lock {

@@ -50,31 +50,49 @@ const AFTER_HELP: &str = "Example:
 Exit codes: 0 done, 1 error, 2 differences, 3 destructive differences.
 TIERUP_CACHE moves the cache; TIERUP_HELM names helm.";
 
+// Only the command that is run has its options built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Write the bundle, and say which levels changed and why
     Build(build::Build),
+    /// Show the levels, their hashes and the reason for each edge
     Plan(plan::Plan),
+    /// Show what a change does to the plan, the values and the objects, and what it would destroy
     Diff(diff::Diff),
+    /// Say which releases on the cluster are as the recipe or bundle has them
     Status(status::Status),
+    /// Install or upgrade the releases that are not current
     Apply(apply::Apply),
+    /// Uninstall every release, users before what they use
     Destroy(apply::Destroy),
+    /// Print the merged recipe; needs no chart
     Eval(eval::Eval),
+    /// Show each line that set a value, winner first; for a release, also its level and what it waits for
     Explain(explain::Explain),
+    /// Print the manifests, in install order
     Render(render::Render),
+    /// Pin the charts that tierup.lock lacks
     Lock(lock::Lock),
+    /// Compare each pin with the newest version that its range allows, and the newest there is
     Outdated(outdated::Outdated),
+    /// Move pins to the newest versions that the recipe allows, or to those of another target
     Update(update::Update),
+    /// Check a bundle against its plan.json, and exit 2 if they differ
     Verify(verify::Verify),
+    /// Write a recipe that takes over an existing setup
     Import(import::Import),
+    /// Start a recipe, with a small platform that builds as it is
     Init(init::Init),
+    /// Format recipes and the files that they import
     Fmt(fmt::Fmt),
+    /// List the built-in components, or show one
     Registry(registry::Registry),
+    /// Look at the cache, or shrink it
     Cache(cache::Cache),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tierup completions bash)")]
-    Completions {
-        shell: clap_complete::Shell,
-    },
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {

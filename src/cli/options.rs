@@ -1,4 +1,4 @@
-//! Arguments that several commands take.
+//! Arguments that several commands take. A doc comment on a group would become their summary.
 
 use std::path::PathBuf;
 
@@ -31,7 +31,7 @@ pub struct Selection {
     params: Vec<(String, String)>,
 }
 
-/// For the commands about the pins of some releases.
+// For the commands about the pins of some releases.
 #[derive(Args)]
 pub struct ReleaseSelection {
     /// Only these releases [default: all]
@@ -104,7 +104,7 @@ impl Checks {
     }
 }
 
-/// For the commands that reach a cluster.
+// For the commands that reach a cluster.
 #[derive(Args)]
 pub struct ClusterOptions {
     /// A recipe, its folder, or a built bundle

@@ -11,7 +11,6 @@ use crate::compile::charts_named;
 use crate::project::Project;
 use crate::text::{first_few, grouped, printable};
 
-/// Compare each pin with the newest version that its range allows, and the newest there is
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup outdated

@@ -10,7 +10,6 @@ use super::options::{Checks, Pinning, RecipeOptions};
 use crate::bundle::{Bundle, Entry, Level, PlanFile};
 use crate::text::{count, printable};
 
-/// Show the levels, their hashes and the reason for each edge
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup plan

@@ -5,7 +5,6 @@ use tierup_registry::BUILTINS;
 
 use super::Session;
 
-/// List the built-in components, or show one
 #[derive(Args)]
 #[command(after_help = "Examples:\n  tierup registry gpu\n  tierup registry cert-manager")]
 pub struct Registry {

@@ -16,7 +16,6 @@ use crate::object_folder::{ObjectFolder, object_files};
 use crate::project::require_among;
 use crate::text::count;
 
-/// Print the manifests, in install order
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup render -t prod -r keda

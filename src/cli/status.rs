@@ -10,7 +10,6 @@ use super::{Outcome, Session};
 use crate::apply::{Helmfile, Reason, Standing, State, Survey};
 use crate::text::printable;
 
-/// Say which releases on the cluster are as the recipe or bundle has them
 #[derive(Args)]
 #[command(after_help = "Example:\n  tierup status -t prod --exit-code")]
 pub struct Status {

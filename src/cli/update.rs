@@ -7,7 +7,6 @@ use super::options::ReleaseSelection;
 use crate::compile::charts_needed;
 use crate::project::Project;
 
-/// Move pins to the newest versions that the recipe allows, or to those of another target
 #[derive(Args)]
 #[command(after_help = "Examples:
   tierup update -t dev

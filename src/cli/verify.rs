@@ -7,7 +7,6 @@ use super::{Outcome, Session};
 use crate::bundle::{self, OutputFolder, PlanFile};
 use crate::text::count;
 
-/// Check a bundle against its plan.json, and exit 2 if they differ
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  tierup verify bundle/prod && helmfile -f bundle/prod/helmfile.yaml apply"
