@@ -85,8 +85,8 @@ impl Helm {
             is_binary: false,
         };
         let binary_version = cache.remember(&file, || {
-            let is_binary = is_helm_binary(&helm.program).unwrap_or(false);
-            is_binary.then(|| helm.ask_version()).transpose()
+            helm.is_binary = is_helm_binary(&helm.program).unwrap_or(false);
+            helm.is_binary.then(|| helm.ask_version()).transpose()
         })?;
         helm.is_binary = binary_version.is_some();
         let shim = binary_version.is_none().then(|| script(&helm.program));

@@ -63,6 +63,8 @@ pub(super) fn resolve_capabilities<'a>(
 /// One target, while its APIs are being worked out.
 struct TargetState<'a> {
     settings: &'a BundleSettings,
+    /// What any of its releases can observe. No other API needs to be spelt out.
+    observed: Observed,
     /// The APIs of the empty cluster, in both forms.
     cluster: BTreeSet<String>,
     releases: Vec<ReleaseState<'a>>,
@@ -98,18 +100,26 @@ impl<'a> TargetState<'a> {
     ) -> Result<Self> {
         let builtin = kube::served(settings.kubernetes);
         let releases = pinned_releases.par_iter().map(|pinned| ReleaseState::new(renderer, pinned));
-        Ok(Self {
-            settings,
-            cluster: builtin.iter().chain(&settings.cluster_apis).flat_map(both_forms).collect(),
-            releases: releases.collect::<Result<_>>()?,
-        })
+        let releases: Vec<_> = releases.collect::<Result<_>>()?;
+        let mut observed = Observed::default();
+        releases.iter().for_each(|release| observed.add(&release.observed));
+        let cluster = builtin.iter().chain(&settings.cluster_apis);
+        let cluster =
+            cluster.filter(|api| observed.may_be_shown(api)).flat_map(both_forms).collect();
+        Ok(Self { settings, observed, cluster, releases })
+    }
+
+    /// Those that its releases provide, as far as is known, and that one of them may be shown.
+    fn provided(&self) -> impl Iterator<Item = &Api> {
+        let all = self.releases.iter().flat_map(|release| &release.provides);
+        all.filter(|api| self.observed.may_be_shown(api))
     }
 
     /// Takes in every record that is at hand, and returns the renders that are still needed.
     fn advance(&mut self, renderer: &Renderer) -> Result<Vec<Wanted<'a>>> {
         loop {
             let mut apis = self.cluster.clone();
-            apis.extend(self.releases.iter().flat_map(|it| &it.provides).flat_map(both_forms));
+            apis.extend(self.provided().flat_map(both_forms));
             let recall = |index: usize| {
                 let ReleaseState { pinned, last, .. } = &self.releases[index];
                 let PinnedChart::Render(chart) = &pinned.chart else { return None };
@@ -154,7 +164,7 @@ impl<'a> TargetState<'a> {
 
     fn finish(self, renderer: &Renderer) -> Result<Vec<Option<Install<'a>>>> {
         let mut provided = BTreeMap::<String, BTreeSet<Api>>::new();
-        for api in self.releases.iter().flat_map(|release| &release.provides) {
+        for api in self.provided() {
             for form in both_forms(api).into_iter().filter(|form| !self.cluster.contains(form)) {
                 provided.entry(form).or_default().insert(api.clone());
             }

@@ -20,9 +20,7 @@ pub fn read_targets(
 ) -> Result<Vec<Result<Vec<RenderedRelease>>>> {
     let resolved = resolve_capabilities(renderer, targets)?;
     let installs: Vec<_> = resolved.iter().flatten().flatten().flatten().collect();
-    let mut renders = probe(renderer, &installs)?;
-    own_patches::add(renderer, &installs, &mut renders)?;
-    let mut renders = renders.into_iter();
+    let mut renders = complete(renderer, &installs)?.into_iter();
     let mut read = |(pinned, install): (&PinnedRelease, &Option<Install>)| {
         install
             .as_ref()
@@ -37,6 +35,22 @@ pub fn read_targets(
             .collect())
     });
     Ok(renders.collect())
+}
+
+/// Runs the probes, and adds tierup's own patches. Those wait for an upgrade's render, so the releases
+/// that need none go ahead side by side with the others.
+fn complete(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<RenderedRelease>> {
+    let waits = Vec::from_iter(installs.iter().map(|it| UpgradeProbe::new(it).is_some()));
+    let of_group = |group: bool| -> Result<_> {
+        let members = installs.iter().zip(&waits).filter(|(_, waits)| **waits == group);
+        let members = Vec::from_iter(members.map(|(install, _)| *install));
+        let mut renders = probe(renderer, &members)?;
+        own_patches::add(renderer, &members, &mut renders)?;
+        Ok(renders.into_iter())
+    };
+    let (ahead, waiting) = rayon::join(|| of_group(false), || of_group(true));
+    let mut groups = [ahead?, waiting?];
+    Ok(waits.iter().flat_map(|waits| groups[usize::from(*waits)].next()).collect())
 }
 
 fn probe(renderer: &Renderer, installs: &[&Install]) -> Result<Vec<RenderedRelease>> {

@@ -44,6 +44,19 @@ impl Observed {
         self.anything |= prints_capabilities(text);
     }
 
+    pub fn add(&mut self, other: &Self) {
+        self.named.extend(other.named.iter().cloned());
+        self.anything |= other.anything;
+        self.in_comment |= other.in_comment;
+    }
+
+    /// False only if neither form of the API is ever shown to the chart.
+    pub fn may_be_shown(&self, Api { group, version, .. }: &Api) -> bool {
+        let start = if group.is_empty() { version } else { group };
+        let mut later = self.named.range::<String, _>(start..);
+        self.anything || self.in_comment || later.next().is_some_and(|it| it.starts_with(start))
+    }
+
     /// Those of `apis` that the chart can see.
     pub fn among<'a>(&'a self, apis: &'a BTreeSet<String>) -> Vec<&'a String> {
         if self.anything { apis.iter().collect() } else { self.named.intersection(apis).collect() }
