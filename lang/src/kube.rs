@@ -20,7 +20,9 @@ pub struct Api {
 impl Api {
     pub fn new(api_version: &str, kind: &str) -> Self {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        Self { group: group.into(), version: version.into(), kind: kind.into() }
+        // Never without a buffer: on some processors, comparing such a string is many times slower.
+        let group = String::with_capacity(group.len().max(1)) + group;
+        Self { group, version: version.into(), kind: kind.into() }
     }
 
     pub fn api_version(&self) -> String {

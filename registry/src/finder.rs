@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use rayon::prelude::*;
 use tierup_base::paths;
 use tierup_cache::{Key, Memo, locked};
 use tierup_lang::{ChartSource, Diagnostic, Error, Mirrors, Result, Spanned};
@@ -82,11 +83,12 @@ impl Finder {
         let named: Vec<_> = sources.iter().map(|it| ChartId::of(it, &self.lock_folder)).collect();
         let mut seen = HashSet::new();
         let distinct: Vec<_> = named.iter().flatten().filter(|name| seen.insert(*name)).collect();
-        let is_local = distinct.iter().all(|source| matches!(source, ChartId::Local(_)));
-        let cores = std::thread::available_parallelism().ok().filter(|_| is_local);
-        parallel::map(&distinct, cores.map_or(DOWNLOADS, usize::from), |source| {
-            drop(self.chart(source))
-        });
+        let fetch = |source: &&ChartId| drop(self.chart(source));
+        if distinct.iter().all(|source| matches!(source, ChartId::Local(_))) {
+            distinct.par_iter().with_max_len(1).for_each(fetch);
+        } else {
+            parallel::map(&distinct, DOWNLOADS, fetch);
+        }
         self.remote.checkouts.trees.clear();
         let finish = |source: ChartId| {
             let chart = self.chart(&source)?;

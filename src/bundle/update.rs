@@ -66,10 +66,11 @@ impl OutputFolder {
     pub fn compare(&self, bundle: &Bundle, cache: &Cache) -> Result<Update> {
         let folder =
             bundle.plan.target.iter().fold(self.root.clone(), |root, name| root.join(name));
-        let mut update = Update::of(folder);
+        let (mut update, private) =
+            rayon::join(|| Update::of(folder), || self.sources.private_files(bundle));
         (update.edit.entry_point, update.edit.redirect) =
             (bundle.plan.entry_point.clone(), bundle.redirect);
-        update.private = self.sources.private_files(bundle);
+        update.private = private;
         let files = bundle.files.par_iter().map(|(path, content)| {
             let found = match content {
                 Content::Archive(_) => FileOnDisk::archive_at(&update.folder.join(path), cache)?,

@@ -1,8 +1,8 @@
 //! The identity of an object, and the one rule for the namespace that it lands in.
 
-use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Api, Value};
 

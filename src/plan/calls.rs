@@ -1,7 +1,6 @@
 //! Who names whose Service.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tierup_lang::ObjectName;
 
 use super::catalog::Catalog;

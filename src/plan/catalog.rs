@@ -1,7 +1,8 @@
 //! Who in the bundle supplies each kind, namespace and class.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use tierup_lang::{Api, BundleSettings, CrdMode};
 
 use super::input::ReleaseFacts;
@@ -77,10 +78,10 @@ impl<'a> Catalog<'a> {
             scopes: Scopes::default(),
             cluster_kinds: settings.cluster_apis.iter().map(|it| (&*it.group, &*it.kind)).collect(),
             kinds: BTreeMap::new(),
-            managers: HashMap::new(),
-            namespaces: HashMap::new(),
-            namespace_creators: HashMap::new(),
-            classes: HashMap::new(),
+            managers: HashMap::default(),
+            namespaces: HashMap::default(),
+            namespace_creators: HashMap::default(),
+            classes: HashMap::default(),
             keys: declared.clone().map(|release| release.key.to_lowercase()).collect(),
             names: declared.map(|release| (&*release.namespace, &*release.name)).collect(),
         };

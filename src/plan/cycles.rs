@@ -1,7 +1,8 @@
 //! Adds edges by their strength, and resolves the cycles that they close.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use tierup_lang::Role;
 
 use super::catalog::Catalog;
@@ -130,7 +131,8 @@ fn refuse_blocked_path(
 ) -> Result<(), Vec<CycleEdge>> {
     // A node, and whether the way to it has a blocking edge.
     let (start, goal) = ((edge.provider, false), (edge.user, true));
-    let (mut came_from, mut pending) = (HashMap::from([(start, start)]), VecDeque::from([start]));
+    let (mut came_from, mut pending) =
+        (HashMap::from_iter([(start, start)]), VecDeque::from([start]));
     while let Some(step @ (from, is_blocked)) = pending.pop_front() {
         for (&to, reasons) in
             graph.nodes[from].needs.iter().filter(|(to, _)| graph.reaches(**to, edge.user))

@@ -3,8 +3,10 @@
 mod reachability;
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::edge::Reason;
 use super::input::ReleaseFacts;
@@ -155,7 +157,7 @@ impl Graph {
     /// behind a cycle are left out.
     pub fn sorted<R: Ord>(&self, nodes: &[NodeId], rank: impl Fn(NodeId) -> R) -> Vec<NodeId> {
         let mut unmet: HashMap<_, _> = nodes.iter().map(|node| (*node, 0)).collect();
-        let mut dependents = HashMap::<NodeId, Vec<NodeId>>::new();
+        let mut dependents = HashMap::<NodeId, Vec<NodeId>>::default();
         for &node in nodes {
             let needs = self.shared_needs(node).filter(|need| unmet.contains_key(need));
             let count = needs.map(|need| dependents.entry(need).or_default().push(node)).count();
@@ -203,7 +205,7 @@ impl CycleSearch {
     pub fn next(&mut self, graph: &Graph) -> Option<Vec<NodeId>> {
         while let Some(start) = graph.nodes.get(self.start) {
             let mut path = vec![(self.start, start.needs.keys())];
-            let mut depths = HashMap::from([(self.start, 0)]);
+            let mut depths = HashMap::from_iter([(self.start, 0)]);
             while let Some((node, needs)) = path.last_mut() {
                 let Some(&need) = needs.find(|need| !self.cleared.contains(**need)) else {
                     self.cleared.grow_and_insert(*node);
@@ -231,7 +233,7 @@ mod tests {
         let node = |id: usize| Node::new(id.to_string(), id.to_string(), id, None);
         Graph {
             nodes: (0..size).map(node).collect(),
-            dropped: HashSet::new(),
+            dropped: HashSet::default(),
             reachability: OnceCell::new(),
         }
     }

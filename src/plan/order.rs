@@ -1,7 +1,9 @@
 //! Who needs whom, and which releases must not install at the same time.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use super::catalog::Catalog;
 use super::edge::{Cause, Edge, Need, Reason, describe};
@@ -62,9 +64,9 @@ impl Order {
                 None => {}
             }
         }
-        let mut earlier_runners = HashMap::<ObjectId, Vec<NodeId>>::new();
+        let mut earlier_runners = HashMap::<ObjectId, Vec<NodeId>>::default();
         for group in groups {
-            let mut runners = HashMap::<ObjectId, Vec<NodeId>>::new();
+            let mut runners = HashMap::<ObjectId, Vec<NodeId>>::default();
             for (node, hook) in
                 group.iter().flat_map(|&node| self.hooks[node].iter().map(move |it| (node, it)))
             {
@@ -124,7 +126,7 @@ impl Order {
 
     /// Orders the releases that share a hook, so that none deletes it while another runs it.
     fn separate_shared_hooks(&mut self, group: &[NodeId]) {
-        let mut last_user = HashMap::new();
+        let mut last_user = HashMap::default();
         for &node in group {
             for hook in &self.hooks[node] {
                 if let Some(earlier) =

@@ -1,7 +1,6 @@
 //! Turns what the rules found into a graph in which every release can be installed.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use tierup_lang::Role;
 
 use super::calls::Call;
@@ -24,7 +23,7 @@ pub fn solve(draft: &mut Draft) -> Result<HashSet<NodeId>, Vec<CycleEdge>> {
     edges.sort_by_key(|edge| (std::cmp::Reverse(edge.strength), !is_network(&edge.reason)));
     let preferences =
         edges.split_off(edges.partition_point(|edge| edge.strength > Strength::Preferred));
-    let (mut doubtful, mut failed) = (HashSet::new(), HashSet::new());
+    let (mut doubtful, mut failed) = (HashSet::default(), HashSet::default());
     for edge in edges.iter() {
         if failed.contains(&(edge.user, edge.provider)) {
             continue;

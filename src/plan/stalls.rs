@@ -3,7 +3,7 @@
 //! Helm runs a release's pre-install hooks one by one, creates its manifest, waits for that, and
 //! then runs its post-install hooks. So this concerns one release, or those that go side by side.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::graph::Graph;
 use super::output::NodeId;
@@ -22,7 +22,7 @@ pub fn find<'a, 'b>(graph: &Graph, waits: &'b [Wait<'a>], least: Certainty) -> V
         Vec::from_iter(waits.iter().filter(|wait| wait.certainty >= least).filter(is_concurrent));
     loop {
         // Where each install stands still. All before that exists, and so does what is created there.
-        let mut reached = HashMap::<NodeId, Option<Moment>>::new();
+        let mut reached = HashMap::<NodeId, Option<Moment>>::default();
         for wait in &open {
             let moment = reached.entry(wait.user).or_insert(wait.waiter.moment());
             *moment = wait.waiter.moment().min(*moment);

@@ -1,7 +1,6 @@
 //! Who in the bundle supplies each resource that an object may wait for.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tierup_lang::{ObjectName, Role};
 
 use super::catalog::Catalog;

@@ -3,8 +3,7 @@
 //! A pod may mount the Secret of a Certificate, whose issuer needs its operator. Helm does not wait
 //! for the Certificate, so the pod's release must follow all of them itself.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tierup_lang::Role;
 
 use super::catalog::Catalog;
@@ -72,7 +71,7 @@ impl<'a> Tracer<'a, '_> {
 
     fn trace(&self, root: Link<'a>, position: usize, waits: &mut Vec<Wait<'a>>) {
         let (user, waiter) = (root.release, root.object);
-        let mut reached = HashMap::from([((user, waiter.id()), root.certainty)]);
+        let mut reached = HashMap::from_iter([((user, waiter.id()), root.certainty)]);
         let mut pending = vec![root];
         while let Some(link) = pending.pop() {
             let namespace = self.namespace_of(link);

@@ -1,8 +1,8 @@
 //! A release follows a webhook that its objects ask for, or whose change cannot be made up later.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use tierup_lang::{Api, Role};
 
 use super::draft::Draft;
@@ -22,7 +22,7 @@ pub fn add(draft: &mut Draft) {
     let all =
         catalog.installed().flat_map(|(owner, it)| it.facts.webhooks().map(move |it| (owner, it)));
     let all = Vec::from_iter(all);
-    let mut by_group = HashMap::<&str, Vec<Owned>>::new();
+    let mut by_group = HashMap::<&str, Vec<Owned>>::default();
     for &(owner, webhook) in &all {
         webhook
             .groups()

@@ -1,6 +1,8 @@
 //! Objects and CRDs that more than one release brings.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::hooks;
 use crate::kube::Origin;
@@ -10,7 +12,7 @@ use crate::plan::problem::{Culprit, Problem};
 /// Finds objects with two owners, and copies of a CRD that differ.
 pub fn find(catalog: &Catalog) -> Vec<Problem> {
     let mut problems = Vec::new();
-    let mut owners = HashMap::new();
+    let mut owners = HashMap::default();
     let mut clashes = BTreeMap::<_, Vec<_>>::new();
     for (position, release) in catalog.releases.iter().enumerate() {
         for object in release.facts.objects.iter().filter(|object| !object.name.is_empty()) {

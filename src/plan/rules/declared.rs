@@ -1,6 +1,6 @@
 //! The order that the recipe declares.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::draft::Draft;
 use crate::kube;

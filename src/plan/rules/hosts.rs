@@ -1,6 +1,6 @@
 //! A release prefers to follow those whose Services it names.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::draft::Draft;
 use crate::facts::{Caller, Moment};
@@ -32,7 +32,7 @@ pub fn add_of_servers(draft: &mut Draft) {
 
 /// Warns, once for a release, of a pre-install hook that names a database of its own chart.
 fn report_early_hooks(draft: &mut Draft) {
-    let mut reported = HashSet::new();
+    let mut reported = HashSet::default();
     for call in draft.calls.iter().filter(|it| it.is_backend && it.supplier.release == it.user) {
         let release = &draft.catalog.releases[call.user];
         let Caller::Job(position) = call.caller else { continue };

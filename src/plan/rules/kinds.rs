@@ -1,7 +1,8 @@
 //! A release follows the one that supplies each kind that it uses, or that its chart checks for.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use tierup_lang::{Api, nearest};
 
 use super::draft::Draft;
@@ -24,7 +25,7 @@ pub fn add(draft: &mut Draft) {
     let mut on_cluster = HashSet::<_>::from_iter(kube::served(kubernetes));
     on_cluster.extend(catalog.settings.cluster_apis.iter().cloned());
     for (user, release) in catalog.installed() {
-        let mut reported = HashSet::new();
+        let mut reported = HashSet::default();
         for object in &release.facts.objects {
             let (api, culprit) = (&object.api, || Culprit::new(release, object));
             let reason = |crd| Reason::Uses { api: api.clone(), crd };

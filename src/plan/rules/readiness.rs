@@ -1,7 +1,6 @@
 //! A release follows those that supply what it waits for.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use tierup_lang::ObjectName;
 
 use super::draft::Draft;
@@ -16,7 +15,7 @@ pub fn add(draft: &mut Draft) {
         Tracer { catalog: draft.catalog, suppliers: &draft.suppliers, graph: &draft.graph };
     let waits =
         Vec::from_iter(draft.catalog.installed().flat_map(|(user, _)| tracer.waits_of(user)));
-    let mut added = HashSet::new();
+    let mut added = HashSet::default();
     for &Wait { user, waiter, resource, certainty, supplier, .. } in &waits {
         let strength = match certainty {
             Certainty::Certain => Strength::Ready,
@@ -57,7 +56,7 @@ pub fn add(draft: &mut Draft) {
 fn report_missing(draft: &mut Draft) {
     let catalog = draft.catalog;
     for (user, release) in catalog.installed() {
-        let mut reported = HashSet::new();
+        let mut reported = HashSet::default();
         for object in &release.facts.objects {
             let namespace =
                 catalog.id_of(user, object).namespace.unwrap_or(&release.declared.namespace);

@@ -1,8 +1,9 @@
 //! Keeps releases that install side by side from meeting a webhook that is not ready.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use tierup_lang::Api;
 
 use crate::facts::{Admission, Labels, Object, Webhook};
@@ -124,7 +125,7 @@ fn intercepted_kinds<'a>(
     graph: &Graph,
     catalog: &Catalog<'a>,
 ) -> BTreeMap<(NodeId, NodeId), Vec<&'a str>> {
-    let mut by_group = HashMap::<&str, Vec<(NodeId, &Webhook)>>::new();
+    let mut by_group = HashMap::<&str, Vec<(NodeId, &Webhook)>>::default();
     for owner in 0..catalog.releases.len() {
         for webhook in fail_closed(catalog, owner) {
             for group in webhook.groups() {
@@ -133,7 +134,7 @@ fn intercepted_kinds<'a>(
         }
     }
     let mut intercepted = BTreeMap::<_, Vec<&str>>::new();
-    let mut by_api = HashMap::<&Api, Vec<(NodeId, &Webhook)>>::new();
+    let mut by_api = HashMap::<&Api, Vec<(NodeId, &Webhook)>>::default();
     for other in (0..graph.nodes.len()).filter(|_| !by_group.is_empty()) {
         let mut requests = requests(graph, catalog, other);
         requests.sort_unstable();
