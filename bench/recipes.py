@@ -34,9 +34,10 @@ spec:
   template:
     metadata: {labels: {app: "{{ .Release.Name }}"}}
     spec:
-      containers:
-        - name: main
-          image: example.com/service:1
+      containers: [{name: main, image: example.com/service:1}]
+      initContainers:
+        - name: wait
+          image: example.com/wait:1
           env: [{name: DATABASE_HOSTS, value: "{{ .Values.calls }}"}]
 """
 
@@ -75,7 +76,7 @@ def with_webhooks(count: int) -> str:
 
 
 def calling(count: int) -> str:
-    """Each release's pods call the Services of the next ten, in a ring."""
+    """Each release's init container calls the Services of the next ten, in a ring."""
 
     def release(number: int) -> str:
         hosts = ",".join(f"r{other}.r{other}:443" for other in ((number + step) % count for step in range(1, 11)))
