@@ -1,5 +1,6 @@
 //! What every part of tierup builds on.
 
+pub mod parallel;
 pub mod paths;
 pub mod process;
 

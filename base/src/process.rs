@@ -87,6 +87,12 @@ pub fn remove_scratch_folders() {
     unwatched_leftovers().remove_folders();
 }
 
+/// Ends the program at once. The allocator would first hand its memory back piece by piece.
+pub fn exit(code: u8) -> ! {
+    let _ = io::stdout().flush();
+    signal_hook::low_level::exit(code.into())
+}
+
 impl Leftovers {
     fn remove_folders(&self) {
         for folder in &self.folders {

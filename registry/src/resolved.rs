@@ -70,6 +70,12 @@ impl ResolvedChart {
         self.content.get_or_init(read).clone()
     }
 
+    /// The size of its files, if this run has read them, and otherwise 0.
+    pub fn loaded_bytes(&self) -> usize {
+        let files = self.content.get().into_iter().flatten().flat_map(|chart| chart.files.values());
+        files.map(|bytes| bytes.len()).sum()
+    }
+
     /// The bytes that were published, or else `Chart::pack`.
     pub fn archive(&self) -> Result<Vec<u8>> {
         match &self.published {

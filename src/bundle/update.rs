@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use tierup_base::parallel::heaviest_first;
 use tierup_cache::{Cache, Digest, Memo};
 use tierup_lang::{Diagnostic, Error, Result};
 
@@ -71,7 +72,11 @@ impl OutputFolder {
         (update.edit.entry_point, update.edit.redirect) =
             (bundle.plan.entry_point.clone(), bundle.redirect);
         update.private = private;
-        let files = bundle.files.par_iter().map(|(path, content)| {
+        let weight = |(_, content): &(_, &Content)| match content {
+            Content::Archive(chart) => chart.loaded_bytes(),
+            Content::Bytes(_) | Content::ChartFile { .. } => 0,
+        };
+        let files = heaviest_first(&Vec::from_iter(&bundle.files), weight, |&(path, content)| {
             let found = match content {
                 Content::Archive(_) => FileOnDisk::archive_at(&update.folder.join(path), cache)?,
                 Content::Bytes(_) | Content::ChartFile { .. } => {
@@ -95,10 +100,10 @@ impl OutputFolder {
                 }
                 (Content::Bytes(bytes), _) => (bytes.clone(), Digest::of(bytes)),
             };
-            Ok((path, found, bytes, digest))
+            Ok::<_, Error>((path, found, bytes, digest))
         });
         let mut plan = bundle.plan.clone();
-        for (path, found, bytes, digest) in files.collect::<Result<Vec<_>>>()? {
+        for (path, found, bytes, digest) in files.into_iter().collect::<Result<Vec<_>>>()? {
             plan.files.insert(path.clone(), digest);
             if found.as_ref().is_some_and(|found| found.is(digest)) {
                 update.edit.kept.push(path.clone());

@@ -14,6 +14,7 @@ mod size;
 mod wording;
 
 use rayon::prelude::*;
+use tierup_base::parallel::heaviest_first;
 use tierup_lang::{ChartMode, ChartSource, Diagnostic, Error, Result};
 
 use crate::bundle::Bundle;
@@ -50,8 +51,9 @@ pub fn check(
                 if let ChartSource::Manifests(files) = &*declared.chart { &files[..] } else { &[] };
             Ok(wording::diagnostics(&Vec::from_iter(verdicts), declared, files))
         };
-        Ok(Error::gather(releases.par_iter().with_max_len(1).map(of_release).collect::<Vec<_>>())?
-            .concat())
+        let weight =
+            |it: &&DeployedRelease| it.chart.as_ref().map_or(0, |chart| chart.loaded_bytes());
+        Ok(Error::gather(heaviest_first(&releases, weight, of_release))?.concat())
     };
     Error::gather(bundles.par_iter().map(of_bundle).collect::<Vec<_>>())
 }

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPoolBuilder;
 use tierup_lang::{Diagnostic, Result};
 
 use crate::secrets::{MASKED, Mask};
@@ -108,14 +108,14 @@ pub fn main() -> ExitCode {
     let session = Session::default();
     let outcome = run(arguments, &session);
     let code = match outcome {
-        Ok(outcome) => ExitCode::from(outcome as u8),
+        Ok(outcome) => outcome as u8,
         Err(error) => {
             session.report(&error.0);
-            ExitCode::FAILURE
+            1
         }
     };
     session.close();
-    code
+    tierup_base::process::exit(code)
 }
 
 /// A usage error without the value of `--set`, or a credential in a stray argument.
@@ -131,17 +131,20 @@ fn without_credentials(mut error: clap::Error) -> clap::Error {
     error
 }
 
-/// Makes this thread one of the workers, so that no parallel step has to wake it when it ends.
-fn start_workers(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {
+/// Makes this thread one of the workers until the program ends, so that no parallel step has to wake it when it ends.
+fn start_workers(jobs: Option<NonZeroUsize>) -> Result<()> {
     let builder = || ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get));
     // Other threads use the global pool.
     let global = jobs.map_or(Ok(()), |_| builder().build_global());
     let pool = global.and_then(|()| builder().use_current_thread().build());
-    Ok(pool.map_err(|error| Diagnostic::error(format!("cannot start the jobs: {error}")))?)
+    let pool =
+        pool.map_err(|error| Diagnostic::error(format!("cannot start the jobs: {error}")))?;
+    std::mem::forget(pool);
+    Ok(())
 }
 
 fn run(arguments: Arguments, session: &Session) -> Result<Outcome> {
-    let _workers = start_workers(arguments.jobs)?;
+    start_workers(arguments.jobs)?;
     match arguments.command {
         Command::Build(command) => return command.run(session),
         Command::Diff(command) => return command.run(session),

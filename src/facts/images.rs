@@ -57,7 +57,10 @@ fn hint_of(name: &str) -> Hint {
 
 /// Goes through a flag, a script or an embedded file word by word.
 fn scan(text: &str, mut hint: Hint, images: &mut BTreeSet<String>) {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || "._-/:@$%{".contains(c);
+    let is_part = |c: char| {
+        c.is_ascii_alphanumeric()
+            || matches!(c, '.' | '_' | '-' | '/' | ':' | '@' | '$' | '%' | '{')
+    };
     for word in
         text.split(|c| !is_part(c)).filter(|word| word.bytes().any(|it| it.is_ascii_alphanumeric()))
     {

@@ -102,8 +102,10 @@ fn read_hosts(key: &str, text: &str, found: &mut Vec<Host>) {
         found.extend(text.split([',', ' ']).filter_map(|host| Host::parse(host, true)));
     }
     let is_port = |text: &str| text.parse::<u16>().is_ok_and(|port| port >= LOWEST_PORT);
-    let is_command = matches!(key, "command" | "args");
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-._:/$".contains(c));
+    let (is_command, has_full_name) = (matches!(key, "command" | "args"), text.contains(".svc"));
+    let words = text.split(|c: char| {
+        !c.is_ascii_alphanumeric() && !matches!(c, '-' | '.' | '_' | ':' | '/' | '$')
+    });
     let mut before = "";
     for word in words.filter(|word| !matches!(*word, "" | ":")) {
         let authority = word.split('/').next().unwrap_or(word);
@@ -115,8 +117,10 @@ fn read_hosts(key: &str, text: &str, found: &mut Vec<Host>) {
         } else if is_command && is_port(word) {
             found.extend(Host::parse(before, true));
         }
-        let full_names = word.split(['/', ':']).filter(|name| name.contains(".svc"));
-        found.extend(full_names.filter_map(|name| Host::parse(name, false)));
+        if has_full_name {
+            let full_names = word.split(['/', ':']).filter(|name| name.contains(".svc"));
+            found.extend(full_names.filter_map(|name| Host::parse(name, false)));
+        }
         before = word;
     }
 }

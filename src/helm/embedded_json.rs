@@ -14,10 +14,10 @@ use crate::template::{Token, actions, edited, mentions};
 const KEY_END: &str = ".json: |-\n";
 /// The digest of the text that is kept back follows it.
 const STUB: &str = "tierup-json-";
-const DIGEST_LENGTH: usize = 64;
+const DIGEST_LENGTH: usize = 12;
 /// So much of each end stays, since it could form a separator or a `<no value>` with its neighbour.
-const MARGIN: usize = 16;
-const WORTHWHILE_BYTES: usize = 256;
+const MARGIN: usize = 10;
+const WORTHWHILE_BYTES: usize = 64;
 
 /// The texts that are kept back, by digest.
 #[derive(Default)]
@@ -43,11 +43,11 @@ impl EmbeddedJson {
                 && line.is_some_and(|line| line.start <= range.start)
                 && is_plain()
                 && let Ok(middle) = str::from_utf8(&text[MARGIN..text.len() - MARGIN])
+                && let digest = Digest::of(middle).short()
+                && self.0.entry(digest.clone()).or_insert_with(|| middle.into()) == middle
             {
-                let digest = Digest::of(middle).to_string();
                 let start = range.start + 1 + MARGIN;
                 edits.push((start..start + middle.len(), [STUB, &digest].concat().into()));
-                self.0.insert(digest, middle.into());
             }
         }
         edited(template, edits)

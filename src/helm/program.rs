@@ -20,8 +20,10 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_SCRIPT: u64 = 1 << 20;
 
 /// The variables that every run of Helm gets.
-const ENVIRONMENT: [(&str, &str); 8] = [
-    // A render is short and small, so collecting garbage only slows it.
+const ENVIRONMENT: [(&str, &str); 10] = [
+    // A render is short and small, so collecting garbage, profiling and more threads only slow it.
+    ("GODEBUG", "memprofilerate=0"),
+    ("GOMAXPROCS", "1"),
     ("GOGC", "off"),
     ("GOMEMLIMIT", "512MiB"),
     ("HELM_NO_PLUGINS", "1"),
@@ -177,7 +179,7 @@ fn is_setting(name: &str) -> bool {
     let chooses_helm = ["_VERSION", "_BIN", "_BINARY"].iter().any(|end| name.ends_with(end));
     (name.starts_with("HELM_") && !chooses_helm)
         || ["KUBERNETES_", "KUBE_FEATURE_"].iter().any(|start| name.starts_with(start))
-        || ["GODEBUG", "POD_NAMESPACE", "SOURCE_DATE_EPOCH", "ZONEINFO"].contains(&name)
+        || ["POD_NAMESPACE", "SOURCE_DATE_EPOCH", "ZONEINFO"].contains(&name)
 }
 
 /// The text of a shim that is a script, which may add flags of its own. Empty for a binary.

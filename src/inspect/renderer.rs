@@ -1,12 +1,11 @@
 //! Renders charts, and remembers what it learnt from them.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use tierup_base::parallel::heaviest_first;
 use tierup_cache::{Cache, Digest, Key, Memo};
 use tierup_lang::{Release, Result};
 use tierup_registry::{Chart, ResolvedChart};
@@ -20,6 +19,9 @@ use crate::patch;
 use crate::progress::Progress;
 use crate::reads::ValueReads;
 
+/// So much of a run's renders stays parsed for the checks. The rest is parsed again, to bound the memory.
+const MOST_BYTES_KEPT_PARSED: usize = 4 << 20;
+
 /// Clones share everything.
 #[derive(Clone)]
 pub struct Renderer(Arc<Shared>);
@@ -32,6 +34,7 @@ struct Shared {
     profiles: Memo<Digest, Result<Arc<Profile>>>,
     reads: Memo<Digest, Result<Arc<ValueReads>>>,
     records: Memo<Digest, Result<RenderRecord>>,
+    rendered_bytes: AtomicUsize,
 }
 
 /// What is remembered of a render.
@@ -76,6 +79,7 @@ impl Renderer {
             profiles: Memo::default(),
             reads: Memo::default(),
             records: Memo::default(),
+            rendered_bytes: AtomicUsize::default(),
         }))
     }
 
@@ -106,27 +110,23 @@ impl Renderer {
         self.0.copies.render(self.helm()?, chart, invocation, Detail::WithoutSchemas, None)
     }
 
-    /// Runs `work` on every item, the heaviest first, so that no core is left with a long tail.
+    /// Runs `work` on every item, and shows the progress. `describe` gives an item's name and weight.
     pub fn in_parallel<T: Sync, R: Send>(
         &self,
         items: &[T],
         describe: impl Fn(&T) -> (&str, usize) + Sync,
         work: impl Fn(&T) -> R + Sync,
     ) -> Vec<R> {
-        let mut order: Vec<_> = items.iter().enumerate().collect();
-        order.sort_by_cached_key(|(_, item)| Reverse(describe(item).1));
         if !items.is_empty() {
             self.0.progress.expect(items.len());
         }
-        let run = |(position, item)| {
+        let run = |item: &T| {
             self.0.progress.begin(describe(item).0);
             let result = work(item);
             self.0.progress.end("rendered", describe(item).0);
-            (position, result)
+            result
         };
-        let mut results: Vec<_> = order.into_iter().par_bridge().map(run).collect();
-        results.sort_by_key(|(position, _)| *position);
-        results.into_iter().map(|(_, result)| result).collect()
+        heaviest_first(items, |item| describe(item).1, run)
     }
 
     pub(super) fn cut(&self, chart: &ResolvedChart) -> Result<Arc<Cut>> {
@@ -191,13 +191,17 @@ impl Renderer {
         let render = || {
             let reads_release_state = AtomicBool::new(self.profile(chart)?.features.release_state);
             let watch = Some(&reads_release_state);
-            let (documents, made) = if release.patches.is_empty() {
+            let (mut documents, made) = if release.patches.is_empty() {
                 let (helm, detail) = (self.helm()?, Detail::WithoutSchemas);
                 (self.0.copies.render(helm, chart, invocation, detail, watch)??, None)
             } else {
                 let patched = self.patch(chart, release, invocation, watch, unpatched.clone())?;
                 (patched.documents, Some(Arc::new(ResolvedChart::generated(patched.chart)?)))
             };
+            let bytes = documents.iter().map(|document| document.text.len()).sum();
+            if self.0.rendered_bytes.fetch_add(bytes, Ordering::Relaxed) < MOST_BYTES_KEPT_PARSED {
+                documents.iter_mut().try_for_each(Document::keep_parsed)?;
+            }
             Ok(RenderRecord {
                 facts: Arc::new(Facts::read(&documents)?),
                 reads_release_state: reads_release_state.into_inner(),

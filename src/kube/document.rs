@@ -22,6 +22,7 @@ pub struct Document {
     pub origin: Origin,
     /// Without the separator and the source line.
     pub text: String,
+    parsed: Option<Vec<Value>>,
 }
 
 impl Origin {
@@ -31,8 +32,17 @@ impl Origin {
 }
 
 impl Document {
+    /// Spares every later reader the parsing, at several times the memory. Its text must then stay.
+    pub fn keep_parsed(&mut self) -> Result<()> {
+        self.parsed = Some(self.roots()?);
+        Ok(())
+    }
+
     /// Its text, parsed.
     pub fn roots(&self) -> Result<Vec<Value>> {
+        if let Some(roots) = &self.parsed {
+            return Ok(roots.clone());
+        }
         let invalid = |error| Diagnostic::error(format!("{}: {error}", self.source)).into();
         yaml::read_documents(&self.text).map_err(invalid)
     }
@@ -56,7 +66,8 @@ pub fn open_list(object: Value) -> Vec<Value> {
 /// A document with no source line belongs to the file before it. Empty documents are left out.
 pub fn split_documents(output: &str) -> Vec<Document> {
     let mut documents = Vec::new();
-    let mut current = Document { source: "".into(), origin: Origin::Template, text: String::new() };
+    let mut current =
+        Document { source: "".into(), origin: Origin::Template, text: String::new(), parsed: None };
     let mut finish = |current: &mut Document| {
         let text = std::mem::take(&mut current.text);
         if text.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#')) {

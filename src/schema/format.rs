@@ -38,11 +38,13 @@ pub enum Format {
 
 impl Format {
     pub(super) fn admits(self, text: &str) -> bool {
-        let is_subdomain = |it: &str| {
-            it.len() <= 253
-                && regex!(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
-                    .is_match(it)
+        let is_label = |it: &str| {
+            let is_end = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+            it.starts_with(is_end)
+                && it.ends_with(is_end)
+                && it.chars().all(|c| is_end(c) || c == '-')
         };
+        let is_subdomain = |it: &str| it.len() <= 253 && it.split('.').all(is_label);
         let is_word = |it: &str| {
             let is_end = |c: char| c.is_ascii_alphanumeric();
             it.len() <= 63
@@ -64,7 +66,7 @@ impl Format {
             Self::Ipv6 => regex!(r"^[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*$").is_match(text),
             Self::Uri => text.starts_with(['/', '*']) || text.contains(':'),
             Self::Uuid => regex!(r"^[0-9A-Fa-f-]{32,36}$").is_match(text),
-            Self::DnsLabel => text.len() <= 63 && !text.contains('.') && is_subdomain(text),
+            Self::DnsLabel => text.len() <= 63 && is_label(text),
             Self::DnsSubdomain => is_subdomain(text),
             Self::AnnotationKey => Self::LabelKey.admits(&text.to_lowercase()),
             Self::ConfigKey => {
