@@ -115,7 +115,7 @@ def fleet_status(shell: Shell, count: int) -> Cost:
     shell.remove("cache", "bundle")
     shell.output("tierup", "build")
     with running(shell):
-        return shell.cost("tierup", "status", "-t", "*", code=2)
+        return shell.cost("tierup", "status", "-t", "*")
 
 
 def scale(shell: Shell, releases: int = 1000, targets: int = 500) -> None:

@@ -55,7 +55,7 @@ class Shell:
             sys.exit(f"{' '.join(command)} failed:\n{(self.folder / 'stderr.log').read_text()}")
         return elapsed
 
-    def cost(self, *command: str, code: int = 0) -> Cost:
+    def cost(self, *command: str) -> Cost:
         """Samples the process's own peak memory: what `wait4` reports would include Helm's."""
         with open(self.folder / "stderr.log", "w") as log:
             start = time.perf_counter()
@@ -67,7 +67,7 @@ class Shell:
                         peak = int(line.split()[1])
                 time.sleep(min(0.05, 0.001 + (time.perf_counter() - start) / 100))
             elapsed = time.perf_counter() - start
-        if child.returncode != code:
+        if child.returncode != 0:
             sys.exit(f"{' '.join(command)} failed:\n{(self.folder / 'stderr.log').read_text()}")
         return Cost(elapsed, peak / 1024)
 
