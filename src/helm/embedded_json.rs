@@ -3,11 +3,12 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memmem, memrchr};
 use tierup_cache::Digest;
 
-use super::block_yaml::is_printable;
+use super::block_yaml::{is_printable, spaces};
 use crate::template::{Token, actions, edited, mentions};
 
 /// How the line ends that opens a block of JSON.
@@ -26,11 +27,8 @@ pub struct EmbeddedJson(HashMap<String, String>);
 impl EmbeddedJson {
     /// The template with a stub in each long raw string that such a line prints. `None` if it has none.
     pub fn take_from(&mut self, template: &[u8]) -> Option<Vec<u8>> {
-        let line = |key: usize| {
-            let start = key + KEY_END.len();
-            start..start + memchr(b'\n', &template[start..]).unwrap_or(template.len() - start)
-        };
-        let lines = Vec::from_iter(memmem::find_iter(template, KEY_END).map(line));
+        let keys = memmem::find_iter(template, KEY_END);
+        let lines = Vec::from_iter(keys.filter_map(|key_end| line_under(template, key_end)));
         lines.iter().find(|line| line.len() >= WORTHWHILE_BYTES)?;
         let mut edits = Vec::new();
         for action in actions(template) {
@@ -67,4 +65,16 @@ impl EmbeddedJson {
         }
         (restored + &output[copied..]).into()
     }
+}
+
+/// The line after the key that ends at `key_end`, if it surely starts that key's block with JSON.
+fn line_under(template: &[u8], key_end: usize) -> Option<Range<usize>> {
+    let key = &template[memrchr(b'\n', &template[..key_end]).map_or(0, |at| at + 1)..key_end];
+    let start = key_end + KEY_END.len();
+    let line = &template[start..];
+    let line = &line[..memchr(b'\n', line).unwrap_or(line.len())];
+    let is_name =
+        key[spaces(key)..].iter().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(it));
+    let is_json = line[spaces(line)..].starts_with(b"{{`{");
+    (is_name && is_json && spaces(line) > spaces(key)).then_some(start..start + line.len())
 }

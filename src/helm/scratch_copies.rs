@@ -12,7 +12,7 @@ use tierup_registry::ResolvedChart;
 
 use super::invocation::Invocation;
 use super::program::{Attempt, Helm};
-use super::shortcuts::{Cut, ScratchCopy, Shortcuts};
+use super::shortcuts::{Cut, ScratchCopy, Shortcuts, names_subcharts};
 use super::switches::Switches;
 use crate::kube::Document;
 use crate::template::may_read_crds;
@@ -120,6 +120,7 @@ impl ScratchCopies {
         let wanted = Shortcuts {
             cut_templates: trial.takes_risks,
             cut_crd_folders: cut.has_unread_crds && !invocation.texts().any(may_read_crds),
+            cut_subcharts: !cut.names_subcharts && !invocation.texts().any(names_subcharts),
             watch_release_state: trial.watches_release_state,
             hollow: trial.takes_risks.then(off).unwrap_or_default(),
         };

@@ -13,7 +13,7 @@ use super::schemas::{find_schemas, without};
 use super::switches::hollow_out;
 use crate::kube::{Document, Origin, split_documents};
 use crate::template::{
-    actions, any_token, edited, is_inert, is_partial, is_template, may_read_crds,
+    actions, any_token, edited, is_inert, is_partial, is_template, may_read_crds, mentions,
     names_release_state,
 };
 
@@ -28,6 +28,9 @@ pub struct Shortcuts {
     /// The files of `crds/` lack their schemas too. Only for a release that cannot read those, since
     /// nothing can make `.Files` fail.
     pub cut_crd_folders: bool,
+    /// Subcharts' templates are cut too. Only for a release that never names `.Subcharts`, with which
+    /// it could include one unnoticed.
+    pub cut_subcharts: bool,
     /// The render fails if it reads `.Release.IsUpgrade` or the like, so that one which passes
     /// stands for the upgrade too.
     pub watch_release_state: bool,
@@ -58,6 +61,7 @@ pub struct Cut {
     pub files: ChartFiles,
     /// Some of them are in `crds/`, and nothing in the chart can read them there.
     pub has_unread_crds: bool,
+    pub names_subcharts: bool,
     /// By the word in its stub, the file that a schema was cut from and its place there.
     blocks: HashMap<String, (Arc<[u8]>, Range<usize>)>,
 }
@@ -70,10 +74,12 @@ impl Cut {
             files.extend(without(bytes, &found).map(|shorter| (path.clone(), shorter.into())));
             blocks.extend(found.into_iter().map(|(word, range)| (word, (bytes.clone(), range))));
         }
-        let mut active = chart.files.iter().filter(|(path, _)| !is_inert(path));
-        let has_unread_crds = files.keys().any(|path| is_in_crd_folder(path))
-            && !active.any(|(path, bytes)| may_read_crds(files.get(path).unwrap_or(bytes)));
-        Self { files, has_unread_crds, blocks }
+        let active = chart.files.iter().filter(|(path, _)| !is_inert(path));
+        let mut active = active.map(|(path, bytes)| &**files.get(path).unwrap_or(bytes));
+        let names_subcharts = active.clone().any(names_subcharts);
+        let has_unread_crds =
+            files.keys().any(|path| is_in_crd_folder(path)) && !active.any(may_read_crds);
+        Self { files, has_unread_crds, names_subcharts, blocks }
     }
 
     /// The text that a stub stands for.
@@ -94,7 +100,7 @@ impl ScratchCopy {
         }
         wanted.hollow.iter().for_each(|folder| hollow_out(&mut chart, folder));
         for (path, bytes) in chart.files.iter_mut().filter(|(path, _)| is_template(path)) {
-            if wanted.cut_templates {
+            if wanted.cut_templates && (wanted.cut_subcharts || !path.starts_with("charts/")) {
                 let without_schemas = cut.files.get(path);
                 let without_json = json.take_from(without_schemas.unwrap_or(bytes));
                 let shorter = without_json.as_deref().or(without_schemas.map(Arc::as_ref));
@@ -130,25 +136,34 @@ impl ScratchCopy {
     }
 }
 
+pub fn names_subcharts(text: &[u8]) -> bool {
+    mentions(text, "Subcharts") && any_token(text, |token| mentions(token, "Subcharts"))
+}
+
 fn is_in_crd_folder(path: &str) -> bool {
     Origin::of_chart_file(path) == Origin::CrdsFolder
 }
 
-/// Whether no other template gets this one's output, which it might hash.
+/// Whether no template gets this one's output in a way that [`refuse_include`] misses, and so might hash it.
 fn can_cut(path: &str, template: &[u8]) -> bool {
-    let is_shared =
-        |token: &[u8]| matches!(token, b"define" | b"block") || token.ends_with(b"Template.Name");
+    let own_name = format!("/{}\"", path.rsplit('/').next().unwrap_or_default());
+    let is_shared = |token: &[u8]| {
+        matches!(token, b"define" | b"block")
+            || token.ends_with(b"Template.Name")
+            || token.ends_with(own_name.as_bytes())
+    };
     !is_partial(path) && !any_token(template, is_shared)
 }
 
 /// An action that fails when another template includes this file. Helm names a template after its
-/// chart and each subchart's alias, so only the depth and the end of the name are known.
+/// chart and each subchart's alias, so only the depth and the end of the name are known. A `.Template`
+/// that a chart has made itself is a plain map.
 fn refuse_include(path: &str) -> String {
     let depth = path.split('/').count() + 1;
     let end = serde_json::json!(&path[path.rfind("templates/").unwrap_or(0)..]);
-    let name = ".Template.Name";
+    let (name, is_helms) = (".Template.Name", r#"(hasSuffix ".Values" (typeOf .Template))"#);
     format!(
-        "{{{{ if not (and (hasSuffix {end} {name}) (eq (len (splitList \"/\" {name})) {depth})) }}}}\
+        "{{{{ if not (and {is_helms} (hasSuffix {end} {name}) (eq (len (splitList \"/\" {name})) {depth})) }}}}\
          {{{{ fail \"tierup: a template includes one that is cut\" }}}}{{{{ end }}}}"
     )
 }

@@ -3,7 +3,7 @@
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::actions::{Action, actions, any_token, mentions};
+use super::actions::{actions, any_token, mentions};
 use super::files::{is_notes, is_template};
 use super::randomness::calls_random;
 
@@ -63,29 +63,4 @@ fn always_reads_release_state(template: &[u8]) -> bool {
             depth += action.nesting();
             is_outermost && action.words().any(names_release_state)
         })
-}
-
-/// Whether an action may read the files of `crds/`: it uses `.Files` without naming another folder, or
-/// takes a checksum of a context, which may hold them.
-pub fn may_read_crds(text: &[u8]) -> bool {
-    let reads = |action: Action| {
-        let words = Vec::from_iter(action.words());
-        let is_context =
-            |word: &&[u8]| matches!(*word, b"." | b"$") || word.starts_with(b".Subcharts");
-        let reads_at = |at: usize| mentions(words[at], "Files") && !reads_elsewhere(&words[at..]);
-        (0..words.len()).any(reads_at)
-            || (words.iter().any(|word| word.ends_with(b"sum"))
-                && words.iter().any(is_context)
-                && !words.contains(&&b"include"[..]))
-    };
-    (mentions(text, "Files") || mentions(text, "sum")) && actions(text).any(reads)
-}
-
-/// Whether the words start as `.Files.Get "scripts/a.sh"` does: with a path in a folder other than `crds/`.
-fn reads_elsewhere(words: &[&[u8]]) -> bool {
-    let [method, [b'"', path @ .., b'"'], ..] = words else { return false };
-    let folder = path.split(|byte| *byte == b'/').next().unwrap_or_default();
-    let is_literal = folder.iter().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(it));
-    let is_reader = |name: &&str| method.ends_with(format!(".Files.{name}").as_bytes());
-    ["Get", "GetBytes", "Glob", "Lines"].iter().any(is_reader) && is_literal && folder != b"crds"
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod capabilities;
+mod crd_reads;
 mod features;
 mod files;
 mod hidden_data;
@@ -15,7 +16,8 @@ pub use actions::{
     visit_tokens,
 };
 pub use capabilities::{Observed, both_forms};
-pub use features::{Features, calls_lookup, may_read_crds, names_release_state};
+pub use crd_reads::may_read_crds;
+pub use features::{Features, calls_lookup, names_release_state};
 pub use files::{document_ranges, is_inert, is_parsed, is_partial, is_template, starting_with};
 pub use hidden_data::hides_data_behind_lookup;
 pub use pipeline::Expression;

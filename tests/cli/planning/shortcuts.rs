@@ -41,7 +41,7 @@ const SCHEMA_LINES: [&str; 20] = [
 ];
 
 /// A file of the chart, its text around the CRD, and how a template gets at that text.
-const PLACES: [(&str, &str, &str); 13] = [
+const PLACES: [(&str, &str, &str); 16] = [
     ("crds/w.yaml", "CRD", ".Files.Get \"crds/w.yaml\""),
     ("crds/w.yaml", "# Source: app/templates/w.yaml\nCRD", "(.Files.Glob \"crds/*\").AsConfig"),
     ("charts/sub/crds/w.yaml", "CRD", "toJson .Subcharts.sub.Files"),
@@ -62,6 +62,17 @@ const PLACES: [(&str, &str, &str); 13] = [
         "CRD",
         "print (.Files.Get \"files/a\") (.Files.Get (print \"crds\" \"/w.yaml\"))",
     ),
+    (
+        "charts/sub/templates/w.yaml",
+        "CRD",
+        "include \"app/charts/sub/templates/w.yaml\" .Subcharts.sub",
+    ),
+    (
+        "templates/w.yaml",
+        "CRD",
+        "include \"app/templates/w.yaml\" (dict \"Template\" (dict \"Name\" \"app/templates/w.yaml\") \"Release\" .Release)",
+    ),
+    ("crds/w.yaml", "CRD", "toJson . | splitList \"crds/w.yaml\" | last | splitList \",\" | first"),
     ("templates/_w.tpl", "CRD", "include \"app/templates/_w.tpl\" ."),
 ];
 
@@ -132,7 +143,9 @@ fn generated_crds_render_the_same_with_and_without_the_shortcuts() {
     let reader = select(&["", "", "sha256sum", "len", "contains \"first\""][..]);
     let cases = (prop::collection::vec(line, 0..4), select(&PLACES[..]), reader);
     let (mut refused, mut cut) = (0, 0);
-    for (lines, (path, around, access), reader) in seeded(cases, 80) {
+    let every_place = PLACES.map(|place| (vec![SCHEMA_LINES[0]], place, "sha256sum"));
+    for (lines, (path, around, access), reader) in seeded(cases, 70).into_iter().chain(every_place)
+    {
         let mut template = config_map("plain", "a: b");
         if !reader.is_empty() {
             template += &config_map("reader", &format!("a: \"{{{{ {access} | {reader} }}}}\""));
@@ -246,8 +259,9 @@ fn generated_lines_of_json_render_the_same_with_and_without_the_shortcuts() {
     let mut rendered = 0;
     for (before, start, pieces, reader) in seeded(cases, 40) {
         let text = format!("{start}{}", pieces.concat().repeat(300));
-        let data =
-            format!("data:\n  a.json: |-\n    {before}{{{{`{text}`}}}}{{{{ .Release.Name }}}}");
+        let data = format!(
+            "data:\n  a.json: |-\n    {{{{`{{`}}}}{before}{{{{`{text}`}}}}{{{{ .Release.Name }}}}"
+        );
         let dashboard = object("v1", "ConfigMap", "dashboard", &data);
         let reader = config_map("reader", &format!("a: '{reader}'"));
         let workspace = Workspace::new();
