@@ -1,4 +1,4 @@
-//! Parallel work on items of very different sizes.
+//! Orders of parallel work that keep every core busy.
 
 use std::cmp::Reverse;
 
@@ -20,4 +20,13 @@ pub fn heaviest_first<T: Sync, R: Send>(
     let mut results: Vec<_> = order.into_iter().par_bridge().map(run).collect();
     results.sort_by_key(|(position, _)| *position);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Runs `work` on the first item, and then on all the others at once. For items that share most of their
+/// work, where every thread would otherwise wait for the same piece of it.
+pub fn first_then_rest<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let Some((first, rest)) = items.split_first() else { return Vec::new() };
+    let mut results = vec![work(first)];
+    results.par_extend(rest.par_iter().map(&work));
+    results
 }

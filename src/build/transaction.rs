@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
+use tierup_base::parallel::first_then_rest;
 use tierup_lang::{Diagnostic, Error, Result};
 use tierup_registry::Resolver;
 
@@ -57,8 +57,7 @@ impl Transaction {
             Mode::Check => OutputFolder::for_reading(options.root),
             Mode::Write | Mode::Overwrite => OutputFolder::for_writing(options.root),
         }?;
-        let updates: Vec<_> =
-            bundles.par_iter().map(|bundle| output.compare(bundle, &compiler.cache)).collect();
+        let updates = first_then_rest(bundles, |bundle| output.compare(bundle, &compiler.cache));
         let mut updates = Error::gather(updates)?;
 
         // Only a target that changes can take over from another.

@@ -13,8 +13,7 @@ mod schemas;
 mod size;
 mod wording;
 
-use rayon::prelude::*;
-use tierup_base::parallel::heaviest_first;
+use tierup_base::parallel::{first_then_rest, heaviest_first};
 use tierup_lang::{ChartMode, ChartSource, Diagnostic, Error, Result};
 
 use crate::bundle::Bundle;
@@ -55,5 +54,5 @@ pub fn check(
             |it: &&DeployedRelease| it.chart.as_ref().map_or(0, |chart| chart.loaded_bytes());
         Ok(Error::gather(heaviest_first(&releases, weight, of_release))?.concat())
     };
-    Error::gather(bundles.par_iter().map(of_bundle).collect::<Vec<_>>())
+    Error::gather(first_then_rest(bundles, of_bundle))
 }
