@@ -1,7 +1,7 @@
 //! The facts of a whole render.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use tierup_lang::{Api, Diagnostic, Result, Value};
@@ -10,6 +10,7 @@ use super::activity::Activity;
 use super::crd::Crd;
 use super::labels::Labels;
 use super::object::{ClaimScale, Class, Object};
+use super::operators::TABLE;
 use super::readiness::Readiness;
 use super::webhook::Webhook;
 use crate::kube::{self, CRD, Data, Document, Hook, ObjectId, Origin, ResourcePolicy, open_list};
@@ -32,6 +33,12 @@ pub enum Doubt {
 }
 
 impl Facts {
+    /// Loads the tables that [`Self::read`] needs, for a caller with a thread to spare.
+    pub fn prepare() {
+        LazyLock::force(&TABLE);
+        Data::of("example.com", "Custom", &Value::Null);
+    }
+
     pub fn read(documents: &[Document]) -> Result<Self> {
         let mut facts = Self::default();
         for document in documents {

@@ -12,7 +12,7 @@ use tierup_cache::{Cache, Digest, Key, Stamp};
 use tierup_lang::{Diagnostic, Error, Result};
 
 use super::invocation::Invocation;
-use super::shim::is_helm_binary;
+use super::shim::{Build, read_build};
 use super::shortcuts::READS_RELEASE_STATE;
 
 const OLDEST: (u32, u32) = (3, 17);
@@ -68,7 +68,7 @@ impl Helm {
         env::var_os("TIERUP_HELM").filter(|name| !name.is_empty()).map_or("helm".into(), Into::into)
     }
 
-    /// Finds helm. Its own binary is started only if the cache has not seen this very file; a shim
+    /// Finds helm. Its own binary is read only if the cache has not seen this very file. A shim
     /// may lead to another Helm at any time, so it is asked for its version on every run.
     pub fn find(cache: &Cache) -> Result<Self> {
         let name = Self::name();
@@ -87,8 +87,14 @@ impl Helm {
             is_binary: false,
         };
         let binary_version = cache.remember(&file, || {
-            helm.is_binary = is_helm_binary(&helm.program).unwrap_or(false);
-            helm.is_binary.then(|| helm.ask_version()).transpose()
+            let build = read_build(&helm.program).ok().flatten();
+            helm.is_binary = build.is_some();
+            // Only a Helm 3 can be too old.
+            let version = |build: Build| match build.is_version_3 {
+                true => helm.ask_version(),
+                false => Ok(format!("build {}", build.digest)),
+            };
+            build.map(version).transpose()
         })?;
         helm.is_binary = binary_version.is_some();
         let shim = binary_version.is_none().then(|| script(&helm.program));

@@ -178,6 +178,9 @@ impl Renderer {
     ) {
         let open = requests.filter(|(request, _)| self.recall(request).is_none());
         let unique: BTreeMap<_, _> = open.map(|wanted| (wanted.0.key, wanted)).collect();
+        if !unique.is_empty() {
+            rayon::spawn(Facts::prepare);
+        }
         self.in_parallel(
             &Vec::from_iter(unique.into_values()),
             |(request, weight)| (&request.release.key, *weight),
