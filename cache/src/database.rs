@@ -35,6 +35,10 @@ impl Database {
         Self { path, connection: None }
     }
 
+    pub fn open(&mut self) -> io::Result<()> {
+        self.run(|_| Ok(()))
+    }
+
     /// The record under `key`, if it is whole, and the day on which it was last used.
     pub fn get(&mut self, key: &Digest) -> io::Result<Option<(Record, i64)>> {
         let select = "SELECT value, used, checksum FROM records WHERE key = ?1";

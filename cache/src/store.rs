@@ -54,7 +54,7 @@ impl Cache {
 
     /// Does now what the first request would otherwise wait for.
     pub fn connect(&self) {
-        self.tolerate(locked(&self.state).database.get(&Digest::of("")));
+        self.tolerate(locked(&self.state).database.open());
     }
 
     /// The first failure to use the cache, for a warning. The work went on without it.

@@ -131,7 +131,7 @@ fn without_credentials(mut error: clap::Error) -> clap::Error {
     error
 }
 
-/// Makes this thread one of the workers until the program ends, so that no parallel step has to wake it when it ends.
+/// Makes this thread one of the workers for good, so that no parallel step has to wake it.
 fn start_workers(jobs: Option<NonZeroUsize>) -> Result<()> {
     let builder = || ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get));
     // Other threads use the global pool.

@@ -140,6 +140,12 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// From `at` to the end of its line, with the line break.
+pub fn line_at(text: &[u8], at: usize) -> &[u8] {
+    let rest = &text[at..];
+    memchr(b'\n', rest).map_or(rest, |end| &rest[..=end])
+}
+
 /// How many spaces `text` starts with.
 pub fn spaces(text: &[u8]) -> usize {
     let words = text.as_chunks::<8>().0.iter().take_while(|word| **word == [b' '; 8]).count();

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memmem, memrchr};
 use tierup_cache::Digest;
 
-use super::block_yaml::{is_printable, spaces};
+use super::block_yaml::{is_printable, line_at, spaces};
 use crate::template::{Token, actions, edited, mentions};
 
 /// How the line ends that opens a block of JSON.
@@ -71,8 +71,7 @@ impl EmbeddedJson {
 fn line_under(template: &[u8], key_end: usize) -> Option<Range<usize>> {
     let key = &template[memrchr(b'\n', &template[..key_end]).map_or(0, |at| at + 1)..key_end];
     let start = key_end + KEY_END.len();
-    let line = &template[start..];
-    let line = &line[..memchr(b'\n', line).unwrap_or(line.len())];
+    let line = line_at(template, start);
     let is_name =
         key[spaces(key)..].iter().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(it));
     let is_json = line[spaces(line)..].starts_with(b"{{`{");

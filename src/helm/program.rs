@@ -88,7 +88,6 @@ impl Helm {
         };
         let binary_version = cache.remember(&file, || {
             let build = read_build(&helm.program).ok().flatten();
-            helm.is_binary = build.is_some();
             // Only a Helm 3 can be too old.
             let version = |build: Build| match build.is_version_3 {
                 true => helm.ask_version(),

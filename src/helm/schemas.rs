@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::memmem;
 use tierup_cache::Digest;
 
-use super::block_yaml::{is_block_map, spaces};
+use super::block_yaml::{is_block_map, line_at, spaces};
 use crate::kube::{CRD, Origin};
 use crate::template::{actions, document_ranges, edited, mentions};
 
@@ -107,11 +107,6 @@ fn block_under(text: &[u8], depth: usize) -> &[u8] {
         }
     }
     &text[..end]
-}
-
-fn line_at(text: &[u8], at: usize) -> &[u8] {
-    let rest = &text[at..];
-    memchr::memchr(b'\n', rest).map_or(rest, |end| &rest[..=end])
 }
 
 #[cfg(test)]

@@ -38,7 +38,7 @@ impl Switches {
             let files = chart.files_in(folder).filter(|(path, _)| !is_always_parsed(path));
             files.map(|(_, bytes)| bytes.len()).sum::<usize>() >= WORTHWHILE_BYTES
         };
-        let large = Vec::from_iter(chart.subchart_folders().filter(is_large));
+        let large = Vec::from_iter(chart.subchart_folders("").filter(is_large));
         let Some(Ok(parent)) = (!large.is_empty()).then(|| chart.metadata()) else {
             return Self::default();
         };

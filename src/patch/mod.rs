@@ -41,8 +41,8 @@ pub struct Patched {
 
 /// Builds the patched chart, and proves that it renders what the patches mean.
 /// `render` is `helm template --include-crds` with the release's values, and `documents` is what it
-/// gives for `chart`. It is called once, and up to seven times where a checksum may cover a target, or where targets differ on upgrade or from
-/// one render to the next.
+/// gives for `chart`. It is called once, and up to seven times where a checksum may cover a target, or
+/// where targets differ on upgrade or from one render to the next.
 pub fn apply(
     chart: &Chart,
     documents: Vec<Document>,

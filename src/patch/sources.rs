@@ -55,14 +55,11 @@ fn subchart(chart: &Chart, parent: &str, shown_as: &str) -> Result<String> {
     let name = dependency.map_or(shown_as, |dependency| &dependency.name);
     let prefix = format!("{parent}charts/");
     let mut copies = Vec::new();
-    for path in chart.files.keys() {
-        let folder = path.strip_prefix(&prefix).and_then(|path| path.strip_suffix("/Chart.yaml"));
-        if let Some(folder) = folder.filter(|f| !f.contains('/') && !f.starts_with(['_', '.'])) {
-            let folder = format!("{prefix}{folder}/");
-            let metadata = chart.metadata_in(&folder)?;
-            if metadata.name == name {
-                copies.push((folder, metadata.version));
-            }
+    let is_loaded = |folder: &&str| !folder[prefix.len()..].starts_with(['_', '.']);
+    for folder in chart.subchart_folders(parent).filter(is_loaded) {
+        let metadata = chart.metadata_in(folder)?;
+        if metadata.name == name {
+            copies.push((folder.to_string(), metadata.version));
         }
     }
     if copies.len() > 1 {

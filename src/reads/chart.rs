@@ -131,12 +131,10 @@ impl Loader<'_> {
 
     fn load_subcharts(&mut self, folder: &str, scopes: &[Scope], listed: &[Dependency]) {
         let [.., parent] = scopes else { return };
-        let (charts, mut present) = (format!("{folder}charts/"), BTreeSet::new());
-        let names =
-            self.chart.files_in(&charts).filter_map(|(path, _)| path.strip_suffix("/Chart.yaml"));
-        for inner in Vec::from_iter(names.filter(|name| !name.contains('/'))) {
-            let folder = format!("{charts}{inner}/");
-            let metadata = self.yaml(&folder, "Chart.yaml");
+        let (chart, mut present) = (self.chart, BTreeSet::new());
+        for folder in chart.subchart_folders(folder) {
+            let metadata = self.yaml(folder, "Chart.yaml");
+            let inner = folder.rsplit('/').nth(1).unwrap_or_default();
             let name = metadata.get("name").and_then(Value::as_str).unwrap_or(inner);
             let uses = listed.iter().filter(|dependency| dependency.name() == name);
             let mut keys: Vec<_> = uses.map(Dependency::key).collect();
@@ -147,7 +145,7 @@ impl Loader<'_> {
                 }
                 let scope = parent.subchart(&mut self.interpreter.memory, key);
                 self.subcharts.push(scope.path.clone());
-                self.load(&folder, &[scopes, &[scope]].concat());
+                self.load(folder, &[scopes, &[scope]].concat());
             }
             present.insert(name.to_string());
         }

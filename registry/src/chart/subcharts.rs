@@ -88,12 +88,15 @@ impl Chart {
             let Metadata { name, version, .. } = self.metadata_in(folder)?;
             Ok(Subchart { folder: folder.into(), name, version })
         };
-        self.subchart_folders().map(read).collect()
+        self.subchart_folders("").map(read).collect()
     }
 
-    /// Their folders, each as `charts/NAME/`.
-    pub fn subchart_folders(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().filter_map(|path| folder_of(path))
+    /// The folders of the direct subcharts of the chart in `parent`, each as `PARENT/charts/NAME/`.
+    pub fn subchart_folders<'a>(&'a self, parent: &'a str) -> impl Iterator<Item = &'a str> {
+        self.files.keys().filter_map(move |path| {
+            let inner = folder_of(path.strip_prefix(parent)?)?;
+            Some(&path[..parent.len() + inner.len()])
+        })
     }
 }
 
