@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tierup_lang::Value;
 
+use super::words::Alphabet;
 use crate::text::regex;
 
 /// What the way to a text says about it.
@@ -57,19 +58,19 @@ fn hint_of(name: &str) -> Hint {
 
 /// Goes through a flag, a script or an embedded file word by word.
 fn scan(text: &str, mut hint: Hint, images: &mut BTreeSet<String>) {
-    let is_part = |c: char| {
-        c.is_ascii_alphanumeric()
-            || matches!(c, '.' | '_' | '-' | '/' | ':' | '@' | '$' | '%' | '{')
-    };
+    static ALPHABET: Alphabet = Alphabet::with(b"._-/:@$%{");
+    // The word before, unless that was an image. Few words are worth asking it for its hint.
+    let mut before = None;
     for word in
-        text.split(|c| !is_part(c)).filter(|word| word.bytes().any(|it| it.is_ascii_alphanumeric()))
+        ALPHABET.words(text).filter(|word| word.bytes().any(|it| it.is_ascii_alphanumeric()))
     {
-        let reference = word.trim_start_matches("docker://").trim_end_matches('.');
-        if reference.trim_end_matches(':').contains(':') && is_image(reference, hint) {
+        let reference = word.strip_prefix("docker://").unwrap_or(word).trim_end_matches('.');
+        let has_colon = reference.trim_end_matches(':').bytes().any(|byte| byte == b':');
+        if has_colon && is_image(reference, before.map_or(hint, hint_of)) {
             images.insert(reference.into());
-            hint = Hint::None;
+            (before, hint) = (None, Hint::None);
         } else {
-            hint = hint_of(word);
+            before = Some(word);
         }
     }
 }

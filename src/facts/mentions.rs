@@ -10,6 +10,7 @@ use tierup_cache::Digest;
 use tierup_lang::Value;
 
 use super::references::visit_maps;
+use super::words::Alphabet;
 
 /// How the name of a field, variable or flag for a host ends.
 const HOST_KEYS: [&str; 8] =
@@ -103,13 +104,12 @@ fn read_hosts(key: &str, text: &str, found: &mut Vec<Host>) {
     }
     let is_port = |text: &str| text.parse::<u16>().is_ok_and(|port| port >= LOWEST_PORT);
     let (is_command, has_full_name) = (matches!(key, "command" | "args"), text.contains(".svc"));
-    let words = text.split(|c: char| {
-        !c.is_ascii_alphanumeric() && !matches!(c, '-' | '.' | '_' | ':' | '/' | '$')
-    });
+    static ALPHABET: Alphabet = Alphabet::with(b"-._:/$");
     let mut before = "";
-    for word in words.filter(|word| !matches!(*word, "" | ":")) {
-        let authority = word.split('/').next().unwrap_or(word);
-        if authority.split_once(':').is_some_and(|(_, port)| is_port(port))
+    for word in ALPHABET.words(text).filter(|word| *word != ":") {
+        let authority = &word[..word.bytes().position(|byte| byte == b'/').unwrap_or(word.len())];
+        let colon = authority.bytes().position(|byte| byte == b':');
+        if colon.is_some_and(|colon| is_port(&authority[colon + 1..]))
             || is_host_key(before.trim_end_matches(':'))
             || BEFORE_HOST.contains(&before)
         {
@@ -127,8 +127,8 @@ fn read_hosts(key: &str, text: &str, found: &mut Vec<Host>) {
 
 fn is_host_key(key: &str) -> bool {
     HOST_KEYS.iter().any(|ending| {
-        let end = key.len().checked_sub(ending.len()).and_then(|start| key.get(start..));
-        end.is_some_and(|end| end.eq_ignore_ascii_case(ending))
+        let start = key.len().checked_sub(ending.len());
+        start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
     })
 }
 

@@ -16,6 +16,7 @@ mod resource;
 #[cfg(test)]
 mod tests;
 mod webhook;
+mod words;
 
 pub use activity::Caller;
 pub use crd::Crd;
