@@ -14,7 +14,7 @@ const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// The bytes of a file that a recipe names, unless it is too large.
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(8 << 10);
     fs_err::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         let message = format!("{} is larger than {} MiB", path.display(), MAX_FILE_BYTES >> 20);
@@ -48,6 +48,14 @@ impl Files {
             Ok(Arc::new(DataFile { source, text, values, documents, lines, line_starts, places }))
         });
         file.clone().map_err(|error| error.map(|each| each.at(at)))
+    }
+
+    /// Those that have been read, sorted by path.
+    pub fn sources(&self) -> Vec<Arc<SourceFile>> {
+        let files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sources = Vec::from_iter(files.values().flatten().map(|it| it.source.clone()));
+        sources.sort_unstable_by(|one, other| one.path.as_os_str().cmp(other.path.as_os_str()));
+        sources
     }
 }
 

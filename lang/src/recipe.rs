@@ -60,6 +60,11 @@ impl Recipe {
         &self.sources
     }
 
+    /// Those, the built-in files that they import, and every other that evaluation has read so far.
+    pub fn files_read(&self) -> Vec<Arc<SourceFile>> {
+        [&self.sources[..], &self.builtin_sources, &self.data.sources()].concat()
+    }
+
     /// The targets, sorted. `default` alone in a recipe that declares none.
     pub fn target_names(&self) -> Vec<String> {
         match self.expansion.targets.len() {

@@ -4,12 +4,14 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 /// The permission bit that lets others read a file, and the one that lets them enter a folder.
 const READ: u32 = 0o4;
 const ENTER: u32 = 0o1;
 
 /// Who may read a file, besides its owner.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Readers {
     #[default]
     Everyone,

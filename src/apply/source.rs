@@ -8,7 +8,7 @@ use tierup_lang::{Diagnostic, Error, Request, Result};
 use tierup_registry::{Lock, Resolver};
 
 use crate::build::{self, BuildOptions, Mode, Transaction};
-use crate::bundle::{self, Bundle, Content, OutputFolder, PLAN_FILE, PlanFile};
+use crate::bundle::{self, Bundle, Content, OutputFolder, PLAN_FILE, PlanFile, SourceReaders};
 use crate::compile::Compiler;
 use crate::diff::{Snapshot, SourceKind};
 use crate::emit;
@@ -125,9 +125,10 @@ impl Source {
         let Some(((project, pins), bundle)) = self.project.as_ref().zip(target.compiled()) else {
             return Ok(());
         };
+        let (root, sources) = (&target.root, &SourceReaders::default());
         let prepare = |mode| {
             let options =
-                BuildOptions { project, root: &target.root, mode, is_complete: false, allow: &[] };
+                BuildOptions { project, root, mode, is_complete: false, allow: &[], sources };
             Transaction::prepare(std::slice::from_ref(bundle), &options, compiler, &self.resolver)
         };
         let lock = self.resolver.lock();

@@ -2,10 +2,12 @@
 
 mod changes;
 mod checkout;
+mod receipt;
 mod targets;
 mod transaction;
 
 pub use changes::{LevelState, describe_changes};
 pub use checkout::checkout_warnings;
+pub use receipt::{BuildInputs, UpToDate};
 pub use targets::targets;
 pub use transaction::{BuildOptions, Mode, Transaction};

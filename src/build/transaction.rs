@@ -6,7 +6,7 @@ use tierup_base::parallel::first_then_rest;
 use tierup_lang::{Diagnostic, Error, Result};
 use tierup_registry::Resolver;
 
-use crate::bundle::{Bundle, OutputFolder, PlanFile, Update};
+use crate::bundle::{Bundle, OutputFolder, PlanFile, SourceReaders, Update};
 use crate::compile::Compiler;
 use crate::diff::guard::Guard;
 use crate::hazard::Allow;
@@ -29,6 +29,7 @@ pub struct BuildOptions<'a> {
     /// Whether every target is built in full. Only then are the bundles of former targets removed.
     pub is_complete: bool,
     pub allow: &'a [Allow],
+    pub sources: &'a SourceReaders,
 }
 
 /// All that a build would change. It holds the lock on the output folder.
@@ -57,15 +58,16 @@ impl Transaction {
             Mode::Check => OutputFolder::for_reading(options.root),
             Mode::Write | Mode::Overwrite => OutputFolder::for_writing(options.root),
         }?;
-        let updates = first_then_rest(bundles, |bundle| output.compare(bundle, &compiler.cache));
-        let mut updates = Error::gather(updates)?;
+        let compare = |bundle: &Bundle| output.compare(bundle, options.sources, &compiler.cache);
+        let mut updates = Error::gather(first_then_rest(bundles, compare))?;
 
         // Only a target that changes can take over from another.
         let is_same = |(new, update): (&Bundle, &Update)| {
             update.old.as_ref().is_some_and(|old| old.is_same_as(&new.plan))
         };
         let needs_others = options.is_complete || !bundles.iter().zip(&updates).all(is_same);
-        let others = if needs_others { output.others(bundles)? } else { Vec::new() };
+        let built = bundles.iter().map(|bundle| bundle.plan.target.as_deref());
+        let others = if needs_others { output.others(built)? } else { Vec::new() };
         let names = options.project.recipe.target_names();
         let has_names = bundles.iter().any(|bundle| bundle.plan.target.is_some());
         let is_gone = |old: &PlanFile| {

@@ -2,6 +2,7 @@
 
 mod commit;
 mod contents;
+mod footprint;
 mod left_behind;
 mod migrate;
 mod modes;
@@ -11,8 +12,9 @@ mod values;
 mod verify;
 
 pub use contents::{Bundle, Content, README};
+pub use footprint::Footprint;
 pub use left_behind::{LEFT_BEHIND_FILE, LeftBehind, LeftObject, LeftRelease};
-pub use modes::Readers;
+pub use modes::{Readers, SourceReaders};
 pub use plan_file::{ChartFolder, Entry, Level, PLAN_FILE, PlanFile};
 pub use update::{OutputFolder, Update};
 pub use values::{read_values, references_path, values_path};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use rayon::prelude::*;
+use serde::Serialize;
 use tierup_cache::{Digest, Key, Memo};
 use tierup_lang::{ChartSource, Release, SourceSet};
 use tierup_registry::Access;
@@ -18,6 +19,17 @@ pub const USUAL_MODE: u32 = 0o666;
 /// Looks at each source once, however many releases and targets share it.
 #[derive(Default)]
 pub struct SourceReaders(Memo<Digest, Readers>);
+
+/// Who may read the sources of each part of a release.
+#[derive(Serialize)]
+pub struct ReleaseReaders {
+    chart: Readers,
+    values: Readers,
+    patches: Readers,
+    helmfile: Readers,
+    /// The files that its `helmfile` keys name.
+    named: Readers,
+}
 
 impl SourceReaders {
     /// The files of `bundle` that not everyone may read, by path.
@@ -47,18 +59,10 @@ impl SourceReaders {
         files
     }
 
-    /// The files that hold private text of one release. `crd_charts` gives their archives by name.
-    fn copies(
-        &self,
-        entry: &Entry,
-        release: &Release,
-        access: Option<&Access>,
-        crd_charts: &HashMap<&str, &str>,
-    ) -> Vec<(String, Readers)> {
+    /// `access` is that of its chart.
+    pub fn of_release(&self, release: &Release, access: Option<&Access>) -> ReleaseReaders {
         let (sources, start) = (&release.sources, &release.sources.recipe_folder);
         let of_set = |set: &SourceSet| self.of_files(set.paths(), start);
-        let (values, helmfile) = (of_set(&sources.values), of_set(&sources.helmfile));
-        let named = self.of_files(release.helmfile_files.iter().map(|it| &it.value), start);
         let chart = match &release.chart.value {
             ChartSource::Local(path) => {
                 self.once("chart", path, || access.map_or(Readers::Nobody, |it| it.readers(start)))
@@ -68,8 +72,27 @@ impl SourceReaders {
             }
             ChartSource::Remote(_) => Readers::Everyone,
         };
+        ReleaseReaders {
+            chart,
+            values: of_set(&sources.values),
+            patches: of_set(&sources.patches),
+            helmfile: of_set(&sources.helmfile),
+            named: self.of_files(release.helmfile_files.iter().map(|it| &it.value), start),
+        }
+    }
+
+    /// The files that hold private text of one release. `crd_charts` gives their archives by name.
+    fn copies(
+        &self,
+        entry: &Entry,
+        release: &Release,
+        access: Option<&Access>,
+        crd_charts: &HashMap<&str, &str>,
+    ) -> Vec<(String, Readers)> {
+        let ReleaseReaders { chart, values, patches, helmfile, named } =
+            self.of_release(release, access);
         // A patched chart and a `NAME-crds` chart are made from a render.
-        let rendered = chart.and(of_set(&sources.patches)).and(values).and(helmfile).and(named);
+        let rendered = chart.and(patches).and(values).and(helmfile).and(named);
         let archive = if release.patches.is_empty() { chart } else { rendered };
         if rendered == Readers::Everyone {
             return Vec::new();

@@ -1,6 +1,6 @@
 //! `plan.json`: the plan, and the hash of every file that tierup wrote. Every later release reads it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
@@ -190,6 +190,12 @@ impl PlanFile {
     /// In install order.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.levels.iter().flat_map(|level| &level.releases)
+    }
+
+    /// The folders of the charts that the bundle holds unpacked, each once.
+    pub fn chart_folders(&self) -> Vec<String> {
+        let folders = self.entries().flat_map(|entry| &entry.folder).map(|it| &it.path);
+        BTreeSet::from_iter(folders).into_iter().cloned().collect()
     }
 
     /// Whether the release's objects come from a render of its chart.

@@ -1,6 +1,6 @@
 //! Works out what must change in the output folder, and changes it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use tierup_lang::{Diagnostic, Error, Result};
 use super::commit::{self, Edit, NewFile};
 use super::modes::{Readers, SourceReaders, USUAL_MODE};
 use super::verify::{FileOnDisk, bundles_under, strays};
-use super::{Bundle, Content, LEFT_BEHIND_FILE, LeftBehind, PLAN_FILE, PlanFile};
+use super::{Bundle, Content, Footprint, LEFT_BEHIND_FILE, LeftBehind, PLAN_FILE, PlanFile};
 
 /// The output folder, which this process has to itself for as long as it holds this.
 #[derive(Default)]
@@ -22,7 +22,6 @@ pub struct OutputFolder {
     root: PathBuf,
     _lock: Option<fs_err::File>,
     archives: Memo<Digest, Result<Hashed>>,
-    sources: SourceReaders,
 }
 
 type Hashed = (Arc<[u8]>, Digest);
@@ -37,8 +36,8 @@ pub struct Update {
     /// Files that would be lost: edited by hand, or not tierup's.
     pub conflicts: Vec<Diagnostic>,
     edit: Edit,
-    /// The files that hold text of a private file.
-    private: HashMap<String, Readers>,
+    /// What the folder holds once it is done. Empty for a bundle that is not built.
+    pub footprint: Footprint,
 }
 
 impl OutputFolder {
@@ -47,10 +46,9 @@ impl OutputFolder {
         fs_err::create_dir_all(root)?;
         let lock = fs_err::File::open(root)?;
         lock.file().lock()?;
-        for folder in bundles_under(root)?.iter().map(PathBuf::as_path).chain([root]) {
-            commit::recover(folder)?;
-        }
-        Ok(Self { root: root.into(), _lock: Some(lock), ..Self::default() })
+        let output = Self { root: root.into(), _lock: Some(lock), ..Self::default() };
+        output.folders()?.iter().try_for_each(|folder| commit::recover(folder))?;
+        Ok(output)
     }
 
     /// Whether [`Self::for_writing`] would have to wait.
@@ -64,14 +62,28 @@ impl OutputFolder {
         Ok(Self { root: root.into(), _lock: lock, ..Self::default() })
     }
 
-    pub fn compare(&self, bundle: &Bundle, cache: &Cache) -> Result<Update> {
-        let folder =
-            bundle.plan.target.iter().fold(self.root.clone(), |root, name| root.join(name));
+    /// Whether it has these bundles whole, and nothing of a build that was cut short. With `alone`,
+    /// it must have no other bundle either.
+    pub fn holds(&self, bundles: &[Footprint], alone: bool, cache: &Cache) -> Result<bool> {
+        let is_whole = |it: &Footprint| it.is_in(&self.folder_of(it.target.as_deref()), cache);
+        let targets = bundles.iter().map(|it| it.target.as_deref());
+        Ok(!self.folders()?.iter().any(|folder| folder.join(commit::STAGING).exists())
+            && bundles.par_iter().all(is_whole)
+            && (!alone || self.others(targets)?.is_empty()))
+    }
+
+    pub fn compare(
+        &self,
+        bundle: &Bundle,
+        sources: &SourceReaders,
+        cache: &Cache,
+    ) -> Result<Update> {
+        let folder = self.folder_of(bundle.plan.target.as_deref());
         let (mut update, private) =
-            rayon::join(|| Update::of(folder), || self.sources.private_files(bundle));
+            rayon::join(|| Update::of(folder), || sources.private_files(bundle));
         (update.edit.entry_point, update.edit.redirect) =
             (bundle.plan.entry_point.clone(), bundle.redirect);
-        update.private = private;
+        update.footprint.private = private;
         let weight = |(_, content): &(_, &Content)| match content {
             Content::Archive(chart) => chart.loaded_bytes(),
             Content::Bytes(_) | Content::ChartFile { .. } => 0,
@@ -113,33 +125,36 @@ impl OutputFolder {
             }
         }
         update.remove_all_but(|path| bundle.files.contains_key(path))?;
-        for path in strays(&update.folder, &plan)? {
+        for path in strays(&update.folder, plan.chart_folders(), &plan.files)? {
             if update.recorded(&path).is_none() {
                 update.protect(&path, FileOnDisk::at(&update.folder.join(&path))?);
                 update.edit.removals.push(path);
             }
         }
         let text = plan.to_text();
-        if !FileOnDisk::at(&update.folder.join(PLAN_FILE))?
-            .is_some_and(|it| it.is(Digest::of(&text)))
-        {
+        let digest = Digest::of(&text);
+        if !FileOnDisk::at(&update.folder.join(PLAN_FILE))?.is_some_and(|it| it.is(digest)) {
             update.write(PLAN_FILE, text.as_bytes().into());
         }
         update.carry_archive_modes(&plan);
         if let Some(check) = bundle.folder_check.filter(|_| !update.is_empty()) {
             check(bundle, &update.folder, update.old.as_ref().or(update.edited_plan.as_ref()))?;
         }
+        update.footprint.add(bundle, plan.files, digest);
         Ok(update)
     }
 
-    /// The bundles of the targets that are not among `bundles`, with no change to them yet.
-    pub fn others(&self, bundles: &[Bundle]) -> Result<Vec<Update>> {
+    /// The bundles of all but these targets, with no change to them yet.
+    pub fn others<'a>(
+        &self,
+        targets: impl Iterator<Item = Option<&'a str>>,
+    ) -> Result<Vec<Update>> {
         if !self.root.exists() {
             return Ok(Vec::new());
         }
-        let current: BTreeSet<_> = bundles.iter().map(|it| it.plan.target.as_deref()).collect();
+        let current = BTreeSet::from_iter(targets);
         let mut updates = Vec::new();
-        for folder in bundles_under(&self.root)?.into_iter().chain([self.root.clone()]) {
+        for folder in self.folders()? {
             let name = folder.file_name().filter(|_| folder != self.root);
             let name = name.map(|name| name.to_string_lossy().into_owned());
             if current.contains(&name.as_deref()) {
@@ -179,6 +194,15 @@ impl OutputFolder {
         }
         outcome
     }
+
+    fn folder_of(&self, target: Option<&str>) -> PathBuf {
+        target.map_or_else(|| self.root.clone(), |name| self.root.join(name))
+    }
+
+    /// Each that may hold a bundle.
+    fn folders(&self) -> Result<Vec<PathBuf>> {
+        Ok([bundles_under(&self.root)?, vec![self.root.clone()]].concat())
+    }
 }
 
 impl Update {
@@ -188,7 +212,8 @@ impl Update {
             Err(error) => (None, error.0),
         };
         let edited_plan = conflicts.first().and_then(|_| PlanFile::read_unsealed(&folder));
-        Self { folder, old, edited_plan, conflicts, edit: Edit::default(), private: HashMap::new() }
+        let (edit, footprint) = Default::default();
+        Self { folder, old, edited_plan, conflicts, edit, footprint }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -205,7 +230,11 @@ impl Update {
 
     /// Has the bundle remember this, and nothing else.
     pub fn remember(&mut self, left_behind: &LeftBehind) -> Result<()> {
-        match (left_behind.to_text(), FileOnDisk::at(&self.folder.join(LEFT_BEHIND_FILE))?) {
+        let text = left_behind.to_text();
+        self.footprint
+            .files
+            .extend(text.iter().map(|it| (LEFT_BEHIND_FILE.into(), Digest::of(it))));
+        match (text, FileOnDisk::at(&self.folder.join(LEFT_BEHIND_FILE))?) {
             (None, found) => self.edit.removals.extend(found.map(|_| LEFT_BEHIND_FILE.into())),
             (Some(text), Some(found)) if found.is(Digest::of(&text)) => {}
             (Some(text), _) => self.write(LEFT_BEHIND_FILE, text.as_bytes().into()),
@@ -222,7 +251,7 @@ impl Update {
     }
 
     fn write(&mut self, path: &str, bytes: Arc<[u8]>) {
-        let readers = self.private.get(path).copied().unwrap_or_default();
+        let readers = self.footprint.private.get(path).copied().unwrap_or_default();
         self.edit.writes.insert(path.into(), NewFile { bytes, mode: USUAL_MODE, readers });
         self.carry_mode(path, path);
     }
@@ -249,7 +278,8 @@ impl Update {
 
     /// For a file whose content stays, while its source has become private.
     fn narrow_kept_files(&self) -> Result<()> {
-        let kept = self.private.iter().filter(|(path, _)| !self.edit.writes.contains_key(*path));
+        let kept =
+            self.footprint.private.iter().filter(|(path, _)| !self.edit.writes.contains_key(*path));
         for (path, readers) in kept {
             let place = self.folder.join(path);
             let file = fs_err::metadata(&place)?;

@@ -1,5 +1,6 @@
 //! Checks the files of a bundle against its `plan.json`.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -71,18 +72,20 @@ pub(super) fn bundles_under(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
-/// The files in the folders of unpacked charts that the plan does not list. Helm would render them.
-pub(super) fn strays(folder: &Path, plan: &PlanFile) -> Result<Vec<String>> {
-    let mut pending =
-        Vec::from_iter(plan.entries().flat_map(|it| &it.folder).map(|it| it.path.clone()));
-    let mut found = Vec::new();
+/// The files in the folders of unpacked charts that are not among `listed`. Helm would render them.
+pub(super) fn strays(
+    folder: &Path,
+    chart_folders: Vec<String>,
+    listed: &BTreeMap<String, Digest>,
+) -> Result<Vec<String>> {
+    let (mut pending, mut found) = (chart_folders, Vec::new());
     while let Some(inside) = pending.pop() {
         for entry in fs_err::read_dir(folder.join(&inside)).into_iter().flatten() {
             let entry = entry?;
             let path = format!("{inside}{}", entry.file_name().to_string_lossy());
             if entry.file_type()?.is_dir() {
                 pending.push(path + "/");
-            } else if !plan.files.contains_key(&path) {
+            } else if !listed.contains_key(&path) {
                 found.push(path);
             }
         }
@@ -103,7 +106,7 @@ pub fn verify(folder: &Path, plan: &PlanFile) -> Result<Vec<Mismatch>> {
             Some(found) => (!found.is(*digest)).then_some(Mismatch::Edited(path)),
         })
     };
-    let strays =
-        strays(folder, plan)?.into_par_iter().map(|path| Ok(Mismatch::Stray(folder.join(path))));
+    let strays = strays(folder, plan.chart_folders(), &plan.files)?.into_par_iter();
+    let strays = strays.map(|path| Ok(Mismatch::Stray(folder.join(path))));
     plan.files.par_iter().map(check).filter_map(Result::transpose).chain(strays).collect()
 }

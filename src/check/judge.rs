@@ -23,6 +23,8 @@ pub struct Judge<'a> {
 pub struct Verdict<'a> {
     pub finding: &'a Finding,
     pub effect: Effect<'a>,
+    /// It is worth a word only because no earlier run has told of it.
+    pub is_news: bool,
 }
 
 /// What comes of a finding. Only `Fails` is an error.
@@ -88,11 +90,10 @@ impl<'a> Judge<'a> {
             Finding::ReleaseSize { .. } | Finding::FileSize(_) => Effect::Fails(None),
             Finding::Unread(_) => Effect::Ignored,
         };
-        let is_worth_saying = matches!(effect, Effect::Fails(_))
-            || self.is_strict
-            || is_users_own(finding, declared)
-            || self.is_news(finding, release);
-        is_worth_saying.then_some(Verdict { finding, effect })
+        let is_always_said =
+            matches!(effect, Effect::Fails(_)) || self.is_strict || is_users_own(finding, declared);
+        let is_news = !is_always_said && self.is_news(finding, release);
+        (is_always_said || is_news).then_some(Verdict { finding, effect, is_news })
     }
 
     /// `plain` is the outcome where Helm creates the object, and `applied` under server-side apply.
@@ -186,17 +187,21 @@ fn covers(Ignored { code, place }: &Ignored, finding: &Finding) -> bool {
 
 /// Whether the user wrote what is at fault: a value, a patch, a manifest, or a chart beside the recipe.
 fn is_users_own(finding: &Finding, release: &Release) -> bool {
+    match finding {
+        Finding::Field { cause: Cause::Source(_) | Cause::MaybeLookup, .. }
+        | Finding::Twice { .. } => has_own_source(release),
+        _ => true,
+    }
+}
+
+/// Whether it has manifests, or a chart's folder beside the recipe.
+pub fn has_own_source(release: &Release) -> bool {
     let real = |path: &Path| fs_err::canonicalize(Path::new(".").join(path)).unwrap_or_default();
-    let is_own_source = || match &*release.chart {
+    match &*release.chart {
         ChartSource::Manifests(_) => true,
         ChartSource::Local(path) => {
             path.is_dir() && real(path).starts_with(real(&release.sources.recipe_folder))
         }
         ChartSource::Remote(_) => false,
-    };
-    match finding {
-        Finding::Field { cause: Cause::Source(_) | Cause::MaybeLookup, .. }
-        | Finding::Twice { .. } => is_own_source(),
-        _ => true,
     }
 }

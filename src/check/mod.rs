@@ -13,6 +13,8 @@ mod schemas;
 mod size;
 mod wording;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use tierup_base::parallel::{first_then_rest, heaviest_first};
 use tierup_lang::{ChartMode, ChartSource, Diagnostic, Error, Result};
 
@@ -22,14 +24,19 @@ use crate::emit;
 use crate::inspect::{PinnedRelease, Renderer};
 use examine::Examiner;
 use judge::Judge;
+pub use judge::has_own_source;
 use schemas::Definitions;
 
-/// For each bundle, its errors and warnings. With `is_strict`, no warning is held back as a repeat.
-pub fn check(
-    bundles: &[&Bundle],
-    renderer: &Renderer,
-    is_strict: bool,
-) -> Result<Vec<Vec<Diagnostic>>> {
+pub struct Report {
+    /// For each bundle, its errors and warnings.
+    pub diagnostics: Vec<Vec<Diagnostic>>,
+    /// Some of the warnings are given only once.
+    pub has_news: bool,
+}
+
+/// With `is_strict`, no warning is held back as a repeat.
+pub fn check(bundles: &[&Bundle], renderer: &Renderer, is_strict: bool) -> Result<Report> {
+    let has_news = AtomicBool::new(false);
     let examiner = Examiner::new(renderer.cache());
     let of_bundle = |bundle: &&Bundle| {
         if bundle.plan.charts == ChartMode::Unread {
@@ -46,13 +53,16 @@ pub fn check(
             let findings = findings.map_err(|error| PinnedRelease::blame(declared, error))?;
             let verdicts =
                 findings.iter().filter_map(|finding| judge.weigh(finding, release, declared));
+            let verdicts = Vec::from_iter(verdicts);
+            has_news.fetch_or(verdicts.iter().any(|it| it.is_news), Ordering::Relaxed);
             let files =
                 if let ChartSource::Manifests(files) = &*declared.chart { &files[..] } else { &[] };
-            Ok(wording::diagnostics(&Vec::from_iter(verdicts), declared, files))
+            Ok(wording::diagnostics(&verdicts, declared, files))
         };
         let weight =
             |it: &&DeployedRelease| it.chart.as_ref().map_or(0, |chart| chart.loaded_bytes());
         Ok(Error::gather(heaviest_first(&releases, weight, of_release))?.concat())
     };
-    Error::gather(first_then_rest(bundles, of_bundle))
+    let diagnostics = Error::gather(first_then_rest(bundles, of_bundle))?;
+    Ok(Report { diagnostics, has_news: has_news.into_inner() })
 }

@@ -35,7 +35,7 @@ fn may_hold_secret(finding: &Finding) -> bool {
 }
 
 fn word(
-    &Verdict { finding, effect }: &Verdict,
+    &Verdict { finding, effect, .. }: &Verdict,
     release: &Release,
     span: Option<&Span>,
     is_secret: bool,

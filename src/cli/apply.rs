@@ -74,7 +74,7 @@ impl Apply {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let source = self.change.cluster.open(session)?;
         session.report(
-            &self.checks.run(session, source.targets.iter().filter_map(Selected::compiled))?,
+            &self.checks.run(session, source.targets.iter().filter_map(Selected::compiled))?.all,
         );
         self.change.run(
             session,

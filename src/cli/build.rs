@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use console::style;
@@ -7,8 +7,10 @@ use tierup_lang::Result;
 
 use super::options::{Checks, Pinning, RecipeOptions};
 use super::{Outcome, Session};
-use crate::build::{self, BuildOptions, LevelState, Mode, Transaction, describe_changes};
-use crate::bundle::{Bundle, Update};
+use crate::build::{
+    self, BuildInputs, BuildOptions, LevelState, Mode, Transaction, UpToDate, describe_changes,
+};
+use crate::bundle::{Bundle, Footprint, SourceReaders, Update};
 use crate::hazard::Allow;
 use crate::project::require_outside_charts;
 use crate::text::{count, first_few};
@@ -45,9 +47,10 @@ pub struct Build {
 
 impl Build {
     pub fn run(self, session: &Session) -> Result<Outcome> {
+        let request = self.recipe.selection.request();
         let evaluate = || -> Result<_> {
             let project = self.recipe.open()?;
-            let targets = build::targets(&project, &self.recipe.selection.request(), &self.only)?;
+            let targets = build::targets(&project, &request, &self.only)?;
             Ok((project, targets))
         };
         let (project, targets) = rayon::join(evaluate, || session.compiler().cache.connect()).0?;
@@ -55,8 +58,8 @@ impl Build {
         require_outside_charts(&targets, &root)?;
         let resolver = self.pinning.resolver(session, &project)?;
         let pinned_before = resolver.lock().len();
-        let bundles = session.compiler().bundles(&targets, &resolver, &self.only)?;
-        session.report(&self.checks.run(session, &bundles)?);
+        let compiler = session.compiler();
+        let resolved = compiler.resolve(&targets, &resolver)?;
         let lock = resolver.lock();
         let new_pins = lock.len() - pinned_before;
 
@@ -66,8 +69,23 @@ impl Build {
             mode: self.mode(),
             is_complete: self.recipe.selection.has_all_targets() && self.only.is_empty(),
             allow: &self.allow,
+            sources: &SourceReaders::default(),
         };
-        let transaction = Transaction::prepare(&bundles, &options, session.compiler(), &resolver)?;
+        let is_strict = self.checks.strict;
+        let inputs =
+            BuildInputs::of(&resolved, &request, &self.only, is_strict, &options, compiler);
+        // Compiling reports what keeps the inputs from being read, along with any other error.
+        let inputs = inputs.ok();
+        if let Some(build) =
+            inputs.as_ref().filter(|_| new_pins == 0).and_then(BuildInputs::up_to_date)
+        {
+            return report_up_to_date(build, &root, session);
+        }
+
+        let bundles = compiler.compile(&resolved, &self.only)?;
+        let warnings = self.checks.run(session, &bundles)?;
+        session.report(&warnings.all);
+        let transaction = Transaction::prepare(&bundles, &options, compiler, &resolver)?;
         session.report(&transaction.conflicts);
         session.report_unmasked(transaction.hazards.clone());
         if !self.check && transaction.is_destructive() {
@@ -112,11 +130,14 @@ impl Build {
             ));
         }
         session.say(&match (count(written, "file"), removed) {
-            _ if written + removed == 0 => format!("{} is up to date", root.display()),
+            _ if written + removed == 0 => up_to_date(&root),
             (files, 0) => format!("{write} {files} in {}", root.display()),
             (files, _) => format!("{write} {files} and {remove} {removed} in {}", root.display()),
         });
         let differs = self.check && written + removed + new_pins > 0;
+        if let Some(inputs) = inputs.filter(|_| !differs && warnings.are_lasting) {
+            inputs.leave_receipt(&transaction, &warnings.all);
+        }
         Ok(if differs { Outcome::Differences } else { Outcome::Done })
     }
 
@@ -129,12 +150,29 @@ impl Build {
     }
 }
 
+fn report_up_to_date(build: UpToDate, root: &Path, session: &Session) -> Result<Outcome> {
+    session.report(&build.warnings);
+    session.print(&String::from_iter(build.bundles.iter().map(describe_unchanged)))?;
+    session.say(&up_to_date(root));
+    Ok(Outcome::Done)
+}
+
+fn up_to_date(root: &Path) -> String {
+    format!("{} is up to date", root.display())
+}
+
+fn describe_unchanged(bundle: &Footprint) -> String {
+    let line = |name: &str| format!("{name}  {}\n", style("unchanged").dim());
+    let levels = || (0..bundle.levels).map(|number| line(&format!("level-{number}"))).collect();
+    bundle.target.as_deref().map_or_else(levels, line)
+}
+
 fn describe((bundle, update): (&Bundle, &Update)) -> String {
+    if update.is_empty() {
+        return describe_unchanged(&update.footprint);
+    }
     let (mut text, mut indent) = (String::new(), "");
     if let Some(target) = &bundle.plan.target {
-        if update.is_empty() {
-            return format!("{target}  {}\n", style("unchanged").dim());
-        }
         (text, indent) = (format!("{}\n", style(target).bold()), "  ");
     }
     let changes = describe_changes(&update.folder, update.old.as_ref(), bundle);

@@ -74,7 +74,7 @@ impl Diff {
         let new = &sides[1];
         let warnings =
             self.checks.run(session, new.compiled()).map_err(|error| new.blame(error))?;
-        session.report(&new.blame(Error(warnings)).0);
+        session.report(&new.blame(Error(warnings.all)).0);
         Ok(match self.exit_code {
             true if report.is_blocked() => Outcome::Destructive,
             true if report.has_changes() => Outcome::Differences,

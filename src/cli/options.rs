@@ -80,7 +80,14 @@ pub struct Pinning {
 pub struct Checks {
     /// Fail on warnings too
     #[arg(long)]
-    strict: bool,
+    pub strict: bool,
+}
+
+/// What the checks say of bundles that pass them.
+pub struct Warnings {
+    pub all: Vec<Diagnostic>,
+    /// The next run would give the same ones.
+    pub are_lasting: bool,
 }
 
 impl Checks {
@@ -90,9 +97,10 @@ impl Checks {
         &self,
         session: &Session,
         bundles: impl IntoIterator<Item = &'a Bundle>,
-    ) -> Result<Vec<Diagnostic>> {
+    ) -> Result<Warnings> {
         let bundles = Vec::from_iter(bundles);
-        let mut found = check::check(&bundles, &session.compiler().renderer, self.strict)?;
+        let check::Report { diagnostics: mut found, has_news } =
+            check::check(&bundles, &session.compiler().renderer, self.strict)?;
         for (bundle, findings) in bundles.iter().zip(&mut found) {
             findings.splice(..0, bundle.warnings.iter().cloned());
         }
@@ -100,7 +108,11 @@ impl Checks {
             bundles.iter().zip(&found).map(|(it, found)| (it.plan.target.as_deref(), &found[..])),
         );
         all.iter_mut().for_each(|diagnostic| diagnostic.is_warning &= !self.strict);
-        if all.iter().all(|diagnostic| diagnostic.is_warning) { Ok(all) } else { Err(Error(all)) }
+        if all.iter().all(|diagnostic| diagnostic.is_warning) {
+            Ok(Warnings { all, are_lasting: !has_news })
+        } else {
+            Err(Error(all))
+        }
     }
 }
 

@@ -41,7 +41,7 @@ enum GraphFormat {
 impl Plan {
     pub fn run(self, session: &Session) -> Result<()> {
         let bundles = self.recipe.compile(session, &self.pinning)?;
-        session.report(&self.checks.run(session, &bundles)?);
+        session.report(&self.checks.run(session, &bundles)?.all);
         if self.images && bundles.iter().any(|it| it.plan.charts == ChartMode::Unread) {
             let remedy = "set `charts` to \"linked\" or \"vendored\" in the `bundle` block";
             return Err(Diagnostic::error("unread charts name no images").help(remedy).into());

@@ -7,7 +7,20 @@ use tierup_lang::{ChartMode, ChartSource, RemoteChart, Result, Target};
 use tierup_registry::{ResolvedChart, Resolver, TargetCharts};
 
 /// The charts of one target, by the key of their release.
-pub(super) type Charts<'a> = HashMap<&'a str, Arc<ResolvedChart>>;
+pub type Charts<'a> = HashMap<&'a str, Arc<ResolvedChart>>;
+
+/// Targets whose charts have been found.
+pub struct ResolvedTargets<'a> {
+    pub(super) targets: &'a [Target],
+    /// Those of each target.
+    pub(super) charts: Vec<Charts<'a>>,
+}
+
+impl<'a> ResolvedTargets<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = (&'a Target, &Charts<'a>)> {
+        self.targets.iter().zip(&self.charts)
+    }
+}
 
 /// Those of all its releases, read or not.
 pub fn charts_named(target: &Target) -> TargetCharts<'_> {

@@ -28,7 +28,7 @@ use crate::progress::Progress;
 use crate::secrets::{Given, Ledger};
 use assemble::Parts;
 use charts::{Charts, resolve_charts};
-pub use charts::{charts_named, charts_needed};
+pub use charts::{ResolvedTargets, charts_named, charts_needed};
 
 /// Whatever one compiler has worked out is not worked out again, for any target or recipe.
 pub struct Compiler {
@@ -72,31 +72,28 @@ impl Compiler {
         tierup_base::process::remove_scratch_folders();
     }
 
-    /// A deployment for each target. If `only` names releases, each holds those and what they need.
-    pub fn compile(
-        &self,
-        targets: &[Target],
-        resolver: &Resolver,
-        only: &[String],
-    ) -> Result<Vec<Deployment>> {
-        let read = (targets, self.render(targets, resolver)?).into_par_iter();
-        across(targets, read.map(|(target, it)| self.deployment(target, &it, only)).collect())
-    }
-
-    /// The deployments of [`Compiler::compile`], each with its files in memory.
+    /// [`Self::resolve`] and [`Self::compile`] in one.
     pub fn bundles(
         &self,
         targets: &[Target],
         resolver: &Resolver,
         only: &[String],
     ) -> Result<Vec<Bundle>> {
-        let deployments = self.compile(targets, resolver, only)?.into_par_iter();
+        self.compile(&self.resolve(targets, resolver)?, only)
+    }
+
+    /// A bundle in memory for each target. If `only` names releases, each holds those and what they need.
+    pub fn compile(&self, resolved: &ResolvedTargets, only: &[String]) -> Result<Vec<Bundle>> {
+        let targets = resolved.targets;
+        let read = (targets, self.render(resolved)?).into_par_iter();
+        let deployments = read.map(|(target, it)| self.deployment(target, &it, only));
+        let deployments = across(targets, deployments.collect())?.into_par_iter();
         across(targets, deployments.map(|it| emit::emit(it, &self.deriver)).collect())
     }
 
     /// The APIs that a target uses and that nothing serves.
     pub fn unserved_apis(&self, target: &Target, resolver: &Resolver) -> Result<Vec<Api>> {
-        let read = self.render(std::slice::from_ref(target), resolver)?;
+        let read = self.render(&self.resolve(std::slice::from_ref(target), resolver)?)?;
         let problems = self.plan(target, &read[0], &[])?.err().unwrap_or_default();
         let unserved = problems.into_iter().filter_map(|problem| match problem {
             Problem::UnknownKind { object, .. } => Some(object.api),
@@ -105,7 +102,12 @@ impl Compiler {
         Ok(unserved.collect())
     }
 
-    fn render(&self, targets: &[Target], resolver: &Resolver) -> Result<Vec<RenderedTarget>> {
+    /// Finds the charts, and Helm if any needs it.
+    pub fn resolve<'a>(
+        &self,
+        targets: &'a [Target],
+        resolver: &Resolver,
+    ) -> Result<ResolvedTargets<'a>> {
         let needs_helm = targets.iter().any(|target| {
             let is_chart = |it: &Arc<Release>| !matches!(*it.chart, ChartSource::Manifests(_));
             target.bundle.charts != ChartMode::Unread && target.releases.values().any(is_chart)
@@ -123,9 +125,14 @@ impl Compiler {
             }
         }
         let charts = charts?;
-        helm?;
+        helm.map(|_| ResolvedTargets { targets, charts })
+    }
 
-        let pinned_releases = targets.par_iter().zip(&charts).map(|(target, charts)| {
+    fn render(
+        &self,
+        ResolvedTargets { targets, charts }: &ResolvedTargets,
+    ) -> Result<Vec<RenderedTarget>> {
+        let pinned_releases = targets.par_iter().zip(charts).map(|(target, charts)| {
             let pinned = |release| self.pin(target, release, charts, false);
             Error::gather(target.releases.values().map(pinned))
         });
@@ -136,7 +143,7 @@ impl Compiler {
             .map(|(it, pinned_releases)| (&it.bundle, &pinned_releases[..]))
             .collect();
         let renders = across(targets, inspect::read_targets(&self.renderer, &work)?)?;
-        let read = targets.iter().zip(&charts).zip(pinned_releases.into_iter().zip(renders));
+        let read = targets.iter().zip(charts).zip(pinned_releases.into_iter().zip(renders));
         let read = read.map(|((target, charts), (pinned_releases, renders))| {
             Ok(RenderedTarget {
                 former_facts: self.former_facts(target, &pinned_releases, charts)?,

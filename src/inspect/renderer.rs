@@ -91,6 +91,11 @@ impl Renderer {
         self.0.helm.get_or_init(|| Helm::find(self.cache())).as_ref().map_err(Clone::clone)
     }
 
+    /// Whether anything in this run has depended on which Helm there is, if any.
+    pub fn has_sought_helm(&self) -> bool {
+        self.0.helm.get().is_some()
+    }
+
     /// Always runs Helm: a render may hold Secrets, so none is kept.
     pub fn render(
         &self,

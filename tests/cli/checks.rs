@@ -232,6 +232,7 @@ fn a_harmless_fault_of_anothers_chart_is_told_once() {
     );
     workspace.recipe("release a { chart = \"../theirs\", values.pod.hostPIDs = true }");
     assert_eq!(findings(&workspace.build()).len(), 2);
+    assert_eq!([(); 2].map(|()| findings(&workspace.build()).len()), [1, 1]);
     workspace
         .edit("recipe.tier", "= true", "= false")
         .build()

@@ -1,6 +1,7 @@
 //! Only what changed is rendered and written, and the result never depends on the way there.
 
 mod helm_program;
+mod receipts;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -173,7 +174,9 @@ fn the_cache_is_private_and_holds_no_secret() {
             &[(A, &(secret("{{ .Values.password }}") + &copy))],
         )
         .release("patched", patch, &[(A, &secret("hunter2-template"))])
-        .build();
+        .release("warned", "values.unread = \"hunter2-line\"", &[(A, &config_map("a", "a: b"))])
+        .build()
+        .reports(&["unread-value"]);
     let cache = workspace.tree("../cache");
     assert_eq!(Vec::from_iter(cache.keys()), ["v1/index.sqlite"]);
     assert!(!String::from_utf8_lossy(&cache["v1/index.sqlite"]).contains("hunter2"));

@@ -115,7 +115,7 @@ impl Import<'_> {
         // As deep as bundle/ will be, since hooks and references find files from there.
         let (place, tools) = (Scratch::within(check.folder)?, Scratch::new()?);
         let output = OutputFolder::for_writing(place.path())?;
-        let update = output.compare(&bundle, &check.compiler.cache)?;
+        let update = output.compare(&bundle, &Default::default(), &check.compiler.cache)?;
         output.apply(&[&update], || Ok(()))?;
         let apis =
             bundle.releases.values().flat_map(|deployed| &deployed.invocation.apis).collect();
