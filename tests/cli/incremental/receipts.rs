@@ -187,5 +187,5 @@ fn a_receipt_spares_reading_the_plans_and_overlooks_no_file() {
     let (without, plans) = looked_at(&workspace);
     assert_eq!(plans, 4);
     let overlooked = without.difference(&with_receipt).filter(|path| path.exists());
-    assert_eq!(Vec::from_iter(overlooked), [&PathBuf::new(); 0]);
+    assert_eq!(Vec::from_iter(overlooked), Vec::<&PathBuf>::new());
 }
