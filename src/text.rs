@@ -64,9 +64,10 @@ pub fn leaves(value: &Value) -> Vec<String> {
 pub fn printable(text: &str) -> String {
     let is_unsafe =
         |c: char| (c.is_control() && c != '\t') || ('\u{2028}'..='\u{202e}').contains(&c);
+    let mut line = String::with_capacity(text.len());
     text.chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
+        .for_each(|c| if is_unsafe(c) { line.extend(c.escape_default()) } else { line.push(c) });
+    line
 }
 
 /// The same for several lines.

@@ -84,11 +84,13 @@ impl Order {
     /// What the node follows, sorted by key. It also follows what its peers do.
     pub fn needs_of(&self, node: NodeId) -> Vec<Need> {
         let nodes = &self.graph.nodes;
-        let mut needs = BTreeMap::new();
+        let (mut needs, mut descriptions) = (BTreeMap::new(), BTreeMap::new());
         for peer in [node].into_iter().chain(nodes[node].peers.iter().copied()) {
             for (provider, reasons) in &nodes[peer].needs {
                 needs.entry(&nodes[*provider].key).or_insert_with(|| {
-                    let need = self.need(*provider, reasons);
+                    // A webhook has the same reasons to follow every other release.
+                    let why = descriptions.entry(reasons).or_insert_with(|| describe(reasons));
+                    let need = self.need(*provider, reasons, why.clone());
                     match peer == node {
                         true => need,
                         false => Need {
@@ -104,7 +106,11 @@ impl Order {
 
     /// What the node needs of the releases that install side by side with it, sorted by key.
     pub fn beside(&self, node: NodeId) -> Vec<Need> {
-        self.graph.nodes[node].beside.iter().map(|(peer, why)| self.need(*peer, why)).collect()
+        self.graph.nodes[node]
+            .beside
+            .iter()
+            .map(|(peer, why)| self.need(*peer, why, describe(why)))
+            .collect()
     }
 
     /// For a tool that does not wait for whole groups: the keys of those that the node must still
@@ -116,10 +122,10 @@ impl Order {
         ))
     }
 
-    fn need(&self, provider: NodeId, reasons: &BTreeSet<Reason>) -> Need {
+    fn need(&self, provider: NodeId, reasons: &BTreeSet<Reason>, reason: String) -> Need {
         Need {
             release: self.graph.nodes[provider].key.clone(),
-            reason: describe(reasons),
+            reason,
             causes: reasons.iter().map(Reason::cause).collect(),
         }
     }
