@@ -24,6 +24,8 @@ pub use detached::Detached;
 use kill::{Running, kill};
 
 const LONGEST_POLL: Duration = Duration::from_millis(50);
+/// What a pipe holds on Linux.
+const PIPE_BYTES: usize = 64 << 10;
 
 /// What a signal must clear away.
 struct Leftovers {
@@ -103,22 +105,24 @@ impl Leftovers {
 
 /// Runs `command` to its end. Past `limit` it is killed, and the error's kind is `TimedOut`.
 pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
-    run_with_prelude(command, || {}, input, limit)
+    run_overlapped(command, input, limit, || {}, |_| ()).map(|(output, ())| output)
 }
 
-/// Like `run`. `prelude` runs while the program starts, and before it gets any input.
-pub fn run_with_prelude(
+/// Like `run`, for a program that is slow to start and to exit. `prelude` runs while it starts, and
+/// before it gets any input. `read` is given what it has printed once it pauses, and again if more follows.
+pub fn run_overlapped<T>(
     command: &mut Command,
-    prelude: impl FnOnce(),
     input: &[u8],
     limit: Duration,
-) -> io::Result<Output> {
+    prelude: impl FnOnce(),
+    read: impl Fn(&[u8]) -> T,
+) -> io::Result<(Output, T)> {
     // A group of its own, so that a wrapper script's children die with it.
     let (mut child, group) = start(command.process_group(0), Running::Group)?;
     prelude();
-    let stdin = child.stdin.take();
+    let (stdin, stdout) = (child.stdin.take(), child.stdout.take().expect("it is piped"));
     let (done, finished) = mpsc::channel::<()>();
-    let output = thread::scope(|scope| {
+    let outcome = thread::scope(|scope| {
         // A child that stops reading says why through its status.
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
         let watchdog = scope.spawn(move || {
@@ -128,12 +132,33 @@ pub fn run_with_prelude(
             }
             late
         });
-        let output = child.wait_with_output();
+        let ended = scope.spawn(|| child.wait_with_output());
+        let printed = read_early(stdout, read);
+        let output = ended.join().expect("waiting does not panic");
         drop(done);
-        if watchdog.join().unwrap_or(false) { Err(io::ErrorKind::TimedOut.into()) } else { output }
+        if watchdog.join().unwrap_or(false) {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        let (stdout, result) = printed?;
+        Ok((Output { stdout, ..output? }, result))
     });
     forget(group);
-    output
+    outcome
+}
+
+/// All that comes through the pipe, and what `read` makes of it.
+fn read_early<T>(mut pipe: impl Read, read: impl Fn(&[u8]) -> T) -> io::Result<(Vec<u8>, T)> {
+    let (mut bytes, mut part) = (Vec::new(), vec![0; PIPE_BYTES]);
+    // A long write fills the pipe each time until it ends.
+    while let Ok(length) = pipe.read(&mut part) {
+        bytes.extend(&part[..length]);
+        if length < PIPE_BYTES {
+            break;
+        }
+    }
+    let early = read(&bytes);
+    let result = if pipe.read_to_end(&mut bytes)? == 0 { early } else { read(&bytes) };
+    Ok((bytes, result))
 }
 
 /// Like `run`, for a program that may prompt on the terminal, as `ssh` does. It stays in tierup's

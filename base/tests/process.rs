@@ -1,11 +1,11 @@
-//! The runner of programs that may prompt.
+//! The runners of other programs.
 
 use std::io::ErrorKind;
 use std::process::Command;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use tierup_base::process::run_in_foreground;
+use tierup_base::process::{run_in_foreground, run_overlapped};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -22,6 +22,21 @@ fn input_and_output_may_be_larger_than_a_pipe() {
     let output = output.unwrap();
     assert!(output.stdout == input);
     assert_eq!((output.status.code(), &*output.stderr), (Some(3), &b"said\n"[..]));
+}
+
+#[test]
+fn output_that_follows_a_pause_is_read_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "echo first; until [ -e seen ]; do sleep 0.01; done; cat >&2; echo second";
+    let read = |printed: &[u8]| {
+        fs_err::write(folder.path().join("seen"), "").unwrap();
+        printed.to_vec()
+    };
+    let (mut command, input) = (shell(script), vec![b'x'; 300_000]);
+    let (output, result) =
+        run_overlapped(command.current_dir(&folder), &input, PATIENCE, || {}, read).unwrap();
+    assert!(output.stderr == input);
+    assert_eq!([output.stdout, result], [b"first\nsecond\n"; 2]);
 }
 
 #[test]

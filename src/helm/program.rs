@@ -4,7 +4,6 @@ use std::env;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::string::FromUtf8Error;
 use std::time::Duration;
 
 use tierup_base::process;
@@ -104,8 +103,8 @@ impl Helm {
     }
 
     fn ask_version(&self) -> Result<String> {
-        let printed =
-            self.run(Command::new(&self.program).args(["version", "--short"]), || {}, "")?;
+        let mut command = Command::new(&self.program);
+        let printed = self.run(command.args(["version", "--short"]), "", || {}, str::to_string)?;
         let version = printed.map_err(|refusal| refusal.error)?.trim().to_string();
         let mut numbers = version.trim_start_matches('v').split('.').map(str::parse);
         if let (Some(Ok(major)), Some(Ok(minor))) = (numbers.next(), numbers.next())
@@ -121,34 +120,39 @@ impl Helm {
     /// Runs `helm template`.
     /// `scratch` takes the files that flags refer to. Values go through a pipe, never the disk.
     /// `prelude` runs while Helm starts, and may still fill `archive`: Helm reads its values first.
-    pub(super) fn template(
+    /// `read` is given the output while Helm exits, and so may see one that is then refused or goes on.
+    pub(super) fn template<T>(
         &self,
         archive: &Path,
         invocation: &Invocation,
         scratch: &Path,
         prelude: impl FnOnce(),
-    ) -> Attempt<String, Refusal> {
+        read: impl Fn(&str) -> T,
+    ) -> Attempt<T, Refusal> {
         let Invocation { name, namespace, kubernetes, apis, values, .. } = invocation;
         let mut command = Command::new(&self.program);
         command.args(["template", name]).arg(archive);
         command.args(["--include-crds", "--skip-tests", "--values=-"]);
         command.args([format!("--namespace={namespace}"), format!("--kube-version={kubernetes}")]);
         command.args(apis.iter().map(|api| format!("--api-versions={api}")));
-        self.run(command.args(invocation.flags(scratch)?), prelude, values)
+        self.run(command.args(invocation.flags(scratch)?), values, prelude, read)
     }
 
-    fn run(
+    fn run<T>(
         &self,
         command: &mut Command,
-        prelude: impl FnOnce(),
         input: &str,
-    ) -> Attempt<String, Refusal> {
+        prelude: impl FnOnce(),
+        read: impl Fn(&str) -> T,
+    ) -> Attempt<T, Refusal> {
         for (name, _) in env::vars_os().filter(|(name, _)| is_setting(&name.to_string_lossy())) {
             command.env_remove(name);
         }
         command.envs(ENVIRONMENT).envs(self.is_binary.then_some(LEAN_LOCALE));
-        let output = process::run_with_prelude(command, prelude, input.as_bytes(), self.timeout);
-        let output = output.map_err(|error| {
+        let read = |printed: &[u8]| read(&String::from_utf8_lossy(printed));
+        let outcome =
+            process::run_overlapped(command, input.as_bytes(), self.timeout, prelude, read);
+        let (output, result) = outcome.map_err(|error| {
             if error.kind() == io::ErrorKind::TimedOut {
                 Diagnostic::error(format!("helm did not finish in {:?}", self.timeout))
                     .help("set TIERUP_HELM_TIMEOUT to more seconds if the chart is that slow")
@@ -156,15 +160,11 @@ impl Helm {
                 Diagnostic::error(format!("cannot run {}: {error}", self.program.display()))
             }
         })?;
-        read_output(output)
+        if output.status.success() { Ok(Ok(result)) } else { read_failure(&output) }
     }
 }
 
-fn read_output(output: Output) -> Attempt<String, Refusal> {
-    if output.status.success() {
-        let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
-        return Ok(Ok(String::from_utf8(output.stdout).unwrap_or_else(lossy)));
-    }
+fn read_failure<T>(output: &Output) -> Attempt<T, Refusal> {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let refusal = stderr.split_once("Error: ").map(|(_, message)| message);
     let said =

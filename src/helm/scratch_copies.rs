@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use tierup_base::process::Scratch;
-use tierup_cache::{Digest, Memo};
-use tierup_lang::Result;
+use tierup_cache::{Cache, Digest, Key, Memo};
+use tierup_lang::{Error, Result};
 use tierup_registry::ResolvedChart;
 
 use super::invocation::Invocation;
@@ -26,8 +26,10 @@ pub enum Detail {
 }
 
 /// The copies of this run. Each is made once, and lies in a private folder while Helm reads it.
-#[derive(Default)]
 pub struct ScratchCopies {
+    cache: Arc<Cache>,
+    /// Starts the key under which the cache has the places of a chart's schemas.
+    schemas_key: Key,
     folder: OnceLock<Result<Scratch>>,
     cuts: Memo<Digest, Result<Arc<Cut>>>,
     switches: Memo<Digest, Arc<Switches>>,
@@ -46,16 +48,23 @@ struct Trial {
 }
 
 impl ScratchCopies {
+    pub fn new(cache: Arc<Cache>, schemas_key: Key) -> Self {
+        let (folder, cuts, switches, copies) = Default::default();
+        Self { cache, schemas_key, folder, cuts, switches, copies }
+    }
+
     /// Renders the chart, giving up each shortcut that makes Helm fail.
     /// `reads_release_state`, if given, is set where the render could differ as an upgrade.
-    pub fn render(
+    /// `read` must be free of effects: it starts on the documents before Helm is known to have succeeded.
+    pub fn render<T>(
         &self,
         helm: &Helm,
         chart: &ResolvedChart,
         invocation: &Invocation,
         detail: Detail,
         reads_release_state: Option<&AtomicBool>,
-    ) -> Attempt<Vec<Document>> {
+        read: impl Fn(Vec<Document>) -> T,
+    ) -> Attempt<T> {
         let mut trial = Trial {
             detail,
             takes_risks: detail == Detail::WithoutSchemas,
@@ -78,10 +87,11 @@ impl ScratchCopies {
             if !trial.starts_early {
                 write().clone()?;
             }
-            let outcome = helm.template(archive.path(), invocation, folder, || _ = write());
+            let read = |output: &str| write().clone().map(|copy| read(copy.documents(output)));
+            let outcome = helm.template(archive.path(), invocation, folder, || _ = write(), read);
             let copy = write().clone()?;
             let refusal = match outcome? {
-                Ok(output) => return Ok(Ok(copy.documents(&output))),
+                Ok(result) => return result.map(Ok),
                 Err(refusal) => refusal,
             };
             if !copy.taken.can_fail() && !trial.starts_early {
@@ -99,7 +109,12 @@ impl ScratchCopies {
     }
 
     pub fn cut(&self, chart: &ResolvedChart) -> Result<Arc<Cut>> {
-        self.cuts.get_or(chart.digest, || Ok(Arc::new(Cut::of(&*chart.load()?))))
+        self.cuts.get_or(chart.digest, || {
+            let (files, key) =
+                (chart.load()?, self.schemas_key.clone().with(chart.digest).finish());
+            let schemas = self.cache.remember(&key, || Ok::<_, Error>(Cut::find(&files)))?;
+            Ok(Arc::new(Cut::of(&files, schemas)))
+        })
     }
 
     fn copy(

@@ -2,7 +2,7 @@
 //!
 //! Where a template could notice a shortcut, the copy makes the render fail instead.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -66,12 +66,23 @@ pub struct Cut {
     blocks: HashMap<String, (Arc<[u8]>, Range<usize>)>,
 }
 
+/// By path, the stretches of a file that can go, each with the word that stands for it.
+type SchemaPlaces = BTreeMap<String, Vec<(String, Range<usize>)>>;
+
 impl Cut {
-    pub fn of(chart: &Chart) -> Self {
+    pub(super) fn find(chart: &Chart) -> SchemaPlaces {
+        let found = chart
+            .files
+            .iter()
+            .map(|(path, bytes)| (path, find_schemas(bytes, Origin::of_chart_file(path))));
+        found.filter(|(_, it)| !it.is_empty()).map(|(path, it)| (path.clone(), it)).collect()
+    }
+
+    pub(super) fn of(chart: &Chart, schemas: SchemaPlaces) -> Self {
         let (mut files, mut blocks) = (ChartFiles::new(), HashMap::new());
-        for (path, bytes) in &chart.files {
-            let found = find_schemas(bytes, Origin::of_chart_file(path));
-            files.extend(without(bytes, &found).map(|shorter| (path.clone(), shorter.into())));
+        for (path, found) in schemas {
+            let bytes = &chart.files[&path];
+            files.extend(without(bytes, &found).map(|shorter| (path, shorter.into())));
             blocks.extend(found.into_iter().map(|(word, range)| (word, (bytes.clone(), range))));
         }
         let active = chart.files.iter().filter(|(path, _)| !is_inert(path));

@@ -1,6 +1,7 @@
 //! Renders charts, and remembers what it learnt from them.
 
 use std::collections::BTreeMap;
+use std::convert::identity;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -72,10 +73,10 @@ pub(super) struct RenderRequest<'a> {
 impl Renderer {
     pub fn new(cache: Arc<Cache>, progress: Arc<Progress>) -> Self {
         Self(Arc::new(Shared {
+            copies: ScratchCopies::new(cache.clone(), cache_key("places of schemas")),
             cache,
             progress,
             helm: OnceLock::new(),
-            copies: ScratchCopies::default(),
             profiles: Memo::default(),
             reads: Memo::default(),
             records: Memo::default(),
@@ -103,7 +104,7 @@ impl Renderer {
         invocation: &Invocation,
         detail: Detail,
     ) -> Result<Vec<Document>> {
-        self.0.copies.render(self.helm()?, chart, invocation, detail, None)?
+        self.0.copies.render(self.helm()?, chart, invocation, detail, None, identity)?
     }
 
     /// Renders without schemas a chart that Helm may well refuse.
@@ -112,7 +113,14 @@ impl Renderer {
         chart: &ResolvedChart,
         invocation: &Invocation,
     ) -> Attempt<Vec<Document>> {
-        self.0.copies.render(self.helm()?, chart, invocation, Detail::WithoutSchemas, None)
+        self.0.copies.render(
+            self.helm()?,
+            chart,
+            invocation,
+            Detail::WithoutSchemas,
+            None,
+            identity,
+        )
     }
 
     /// Runs `work` on every item, and shows the progress. `describe` gives an item's name and weight.
@@ -199,19 +207,24 @@ impl Renderer {
         let render = || {
             let reads_release_state = AtomicBool::new(self.profile(chart)?.features.release_state);
             let watch = Some(&reads_release_state);
-            let (mut documents, made) = if release.patches.is_empty() {
+            let read = |mut documents: Vec<Document>| -> Result<_> {
+                if self.0.rendered_bytes.load(Ordering::Relaxed) < MOST_BYTES_KEPT_PARSED {
+                    documents.iter_mut().try_for_each(Document::keep_parsed)?;
+                }
+                Ok((Facts::read(&documents)?, documents))
+            };
+            let (outcome, made) = if release.patches.is_empty() {
                 let (helm, detail) = (self.helm()?, Detail::WithoutSchemas);
-                (self.0.copies.render(helm, chart, invocation, detail, watch)??, None)
+                (self.0.copies.render(helm, chart, invocation, detail, watch, read)??, None)
             } else {
                 let patched = self.patch(chart, release, invocation, watch, unpatched.clone())?;
-                (patched.documents, Some(Arc::new(ResolvedChart::generated(patched.chart)?)))
+                (read(patched.documents), Some(Arc::new(ResolvedChart::generated(patched.chart)?)))
             };
+            let (facts, documents) = outcome?;
             let bytes = documents.iter().map(|document| document.text.len()).sum();
-            if self.0.rendered_bytes.fetch_add(bytes, Ordering::Relaxed) < MOST_BYTES_KEPT_PARSED {
-                documents.iter_mut().try_for_each(Document::keep_parsed)?;
-            }
+            self.0.rendered_bytes.fetch_add(bytes, Ordering::Relaxed);
             Ok(RenderRecord {
-                facts: Arc::new(Facts::read(&documents)?),
+                facts: Arc::new(facts),
                 reads_release_state: reads_release_state.into_inner(),
                 fingerprint: (!invocation.apis.is_empty()).then(|| fingerprint(&documents)),
                 patched: made.as_ref().map(|chart| chart.digest),
@@ -248,18 +261,12 @@ impl Renderer {
         let needs_schemas = patch::may_select_crds(&release.patches);
         let detail = if needs_schemas { Detail::Full } else { Detail::WithoutSchemas };
         let (helm, copies) = (self.helm()?, &self.0.copies);
-        let render = |files: &Chart| {
-            copies.render(
-                helm,
-                &ResolvedChart::generated(files.clone())?,
-                invocation,
-                detail,
-                watch,
-            )?
-        };
+        let render_chart =
+            |chart: &_| copies.render(helm, chart, invocation, detail, watch, identity)?;
+        let render = |files: &Chart| render_chart(&ResolvedChart::generated(files.clone())?);
         let documents = match unpatched.filter(|_| !needs_schemas) {
             Some(documents) => documents.to_vec(),
-            None => copies.render(helm, chart, invocation, detail, watch)??,
+            None => render_chart(chart)?,
         };
         let (namespace, patches) = (&release.namespace, &release.patches);
         let mut patched = patch::apply(&*chart.load()?, documents, namespace, patches, &render)?;
