@@ -5,7 +5,8 @@ use std::path::Path;
 use std::{fs, io};
 
 /// All that decides what is derived from a chart, and the shape of the records that hold it.
-const SOURCES: [&str; 5] = ["src", "lang/src", "registry/src", "cache/src", "Cargo.lock"];
+const SOURCES: [&str; 6] =
+    ["src", "base/src", "lang/src", "registry/src", "cache/src", "Cargo.lock"];
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();

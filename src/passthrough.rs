@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tierup_cache::Memo;
 use tierup_lang::{
     Diagnostic, HelmfileKeys, MAX_TOTAL_BYTES, Map, Release, Result, SetEntry, Spanned, Value,
     read_file,
@@ -20,20 +21,34 @@ pub struct Passthrough {
     pub files: BTreeMap<String, Arc<[u8]>>,
 }
 
-impl Passthrough {
-    pub fn of(release: &Release) -> Result<Self> {
+/// The files that `helmfile` keys name. Each is read once, so that all who ask get the same bytes.
+#[derive(Default)]
+pub struct NamedFiles(Memo<PathBuf, Result<Arc<[u8]>>>);
+
+impl NamedFiles {
+    pub fn read(&self, path: &Spanned<PathBuf>) -> Result<Arc<[u8]>> {
+        let bytes = self.0.get_or(path.value.clone(), || read_file(path).map(Into::into));
+        bytes.map_err(|error| error.map(|it| it.at(&path.span)))
+    }
+
+    pub fn passthrough(&self, release: &Release) -> Result<Passthrough> {
         let copy = |(path, number): (&Spanned<PathBuf>, usize)| {
-            let bytes = read_file(path).map_err(|error| error.map(|it| it.at(&path.span)))?;
             // sops tells a file's format by its extension. helmfile would run a `.gotmpl`.
             let extension = path.extension().and_then(|extension| extension.to_str());
             let extension = extension.filter(|known| ["yaml", "yml", "json"].contains(known));
             let name = format!("file-{number}.{}", extension.unwrap_or("data"));
-            Ok((format!("releases/{}/{name}", release.key), bytes.into()))
+            Ok((format!("releases/{}/{name}", release.key), self.read(path)?))
         };
         let files = release.helmfile_files.iter().zip(1..).map(copy).collect::<Result<Vec<_>>>()?;
         let mut paths = files.iter().map(|(path, _)| path.clone());
         let keys = release.helmfile.with_paths(|| paths.next().unwrap_or_default());
-        Ok(Self { keys, files: files.into_iter().collect() })
+        Ok(Passthrough { keys, files: files.into_iter().collect() })
+    }
+}
+
+impl Passthrough {
+    pub fn of(release: &Release) -> Result<Self> {
+        NamedFiles::default().passthrough(release)
     }
 
     /// Of a release of the bundle in `folder`.

@@ -79,6 +79,12 @@ impl Cache {
         serde_json::from_str(&json).ok()
     }
 
+    /// The record, if an earlier run has put it today. Asking does not count as a use.
+    pub fn get_of_today<T: DeserializeOwned>(&self, key: &Digest) -> Option<T> {
+        let (json, used) = self.tolerate(locked(&self.state).database.get(key))??;
+        serde_json::from_str(&json).ok().filter(|_| used == today())
+    }
+
     pub fn put(&self, key: &Digest, record: &impl Serialize) {
         let Ok(json) = serde_json::to_string(record).map(Record::from) else { return };
         let mut state = locked(&self.state);

@@ -19,6 +19,16 @@ fn a_record_outlives_its_process_and_one_of_another_shape_is_a_miss() {
 }
 
 #[test]
+fn a_record_of_yesterday_is_none_of_today() {
+    let (folder, key) = (tempfile::tempdir().unwrap(), Key::new("test").finish());
+    Cache::open(folder.path()).put(&key, &1);
+    assert_eq!(Cache::open(folder.path()).get_of_today(&key), Some(1));
+    let index = rusqlite::Connection::open(folder.path().join("v1/index.sqlite")).unwrap();
+    index.execute("UPDATE records SET used = used - 1", []).unwrap();
+    assert_eq!([(); 2].map(|()| Cache::open(folder.path()).get_of_today::<u8>(&key)), [None; 2]);
+}
+
+#[test]
 fn a_damaged_blob_is_a_miss_until_it_is_stored_again() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::open(folder.path());

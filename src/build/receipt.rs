@@ -19,7 +19,7 @@ use crate::bundle::{Footprint, OutputFolder, SourceReaders};
 use crate::check;
 use crate::compile::{Compiler, ResolvedTargets};
 use crate::inspect::cache_key;
-use crate::passthrough::Passthrough;
+use crate::passthrough::NamedFiles;
 
 /// All that decides the files and the warnings of a build.
 pub struct BuildInputs<'a> {
@@ -87,7 +87,13 @@ impl<'a> BuildInputs<'a> {
                     key.add(digest.or_insert_with(|| digest_chart(chart)));
                 }
                 if seen.insert(Arc::as_ptr(release)) {
-                    add_surroundings(&mut key, release, chart, options.sources)?;
+                    add_surroundings(
+                        &mut key,
+                        release,
+                        chart,
+                        &resolved.named_files,
+                        options.sources,
+                    )?;
                 }
             }
         }
@@ -97,7 +103,9 @@ impl<'a> BuildInputs<'a> {
     /// `None` unless the last build had these inputs, and its files are as it left them.
     pub fn up_to_date(&self) -> Option<UpToDate> {
         let (cache, BuildOptions { root, is_complete, .. }) = (&self.compiler.cache, self.options);
-        let Receipt { inputs, involves_helm, bundles, warnings } = cache.get(&self.slot)?;
+        // One whole build a day counts as a use of its records, which `cache gc` then keeps.
+        let Receipt { inputs, involves_helm, bundles, warnings } =
+            cache.get_of_today(&self.slot)?;
         let is_there = || OutputFolder::for_reading(root)?.holds(&bundles, *is_complete, cache);
         if inputs != self.digest_with(involves_helm) || !is_there().ok()? {
             return None;
@@ -134,13 +142,14 @@ fn add_surroundings(
     key: &mut Key,
     release: &Release,
     chart: Option<&Arc<ResolvedChart>>,
+    named_files: &NamedFiles,
     sources: &SourceReaders,
 ) -> Result<()> {
     if let ChartSource::Manifests(files) = &*release.chart {
         files.iter().for_each(|file| key.add(file.path.as_os_str().as_encoded_bytes()));
     }
-    if !release.helmfile_files.is_empty() {
-        Passthrough::of(release)?.files.values().for_each(|bytes| key.add(bytes));
+    for path in &release.helmfile_files {
+        key.add(named_files.read(path)?);
     }
     let readers = sources.of_release(release, chart.and_then(|it| it.access.as_ref()));
     key.add(serde_json::json!((readers, check::has_own_source(release))).to_string());

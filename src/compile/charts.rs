@@ -6,6 +6,8 @@ use std::sync::Arc;
 use tierup_lang::{ChartMode, ChartSource, RemoteChart, Result, Target};
 use tierup_registry::{ResolvedChart, Resolver, TargetCharts};
 
+use crate::passthrough::NamedFiles;
+
 /// The charts of one target, by the key of their release.
 pub type Charts<'a> = HashMap<&'a str, Arc<ResolvedChart>>;
 
@@ -14,6 +16,7 @@ pub struct ResolvedTargets<'a> {
     pub(super) targets: &'a [Target],
     /// Those of each target.
     pub(super) charts: Vec<Charts<'a>>,
+    pub named_files: NamedFiles,
 }
 
 impl<'a> ResolvedTargets<'a> {

@@ -22,7 +22,7 @@ use crate::facts::Facts;
 use crate::helm::Invocation;
 use crate::inspect::{self, PinnedChart, PinnedRelease, RenderedRelease, Renderer};
 use crate::kube::CRD;
-use crate::passthrough::{self, Passthrough};
+use crate::passthrough::{self, NamedFiles};
 use crate::plan::{self, Plan, PlannedRelease, Problem, ReleaseFacts};
 use crate::progress::Progress;
 use crate::secrets::{Given, Ledger};
@@ -125,15 +125,15 @@ impl Compiler {
             }
         }
         let charts = charts?;
-        helm.map(|_| ResolvedTargets { targets, charts })
+        helm.map(|_| ResolvedTargets { targets, charts, named_files: Default::default() })
     }
 
     fn render(
         &self,
-        ResolvedTargets { targets, charts }: &ResolvedTargets,
+        ResolvedTargets { targets, charts, named_files }: &ResolvedTargets,
     ) -> Result<Vec<RenderedTarget>> {
         let pinned_releases = targets.par_iter().zip(charts).map(|(target, charts)| {
-            let pinned = |release| self.pin(target, release, charts, false);
+            let pinned = |release| self.pin(target, release, charts, named_files, false);
             Error::gather(target.releases.values().map(pinned))
         });
         let pinned_releases = across(targets, pinned_releases.collect())?;
@@ -146,7 +146,7 @@ impl Compiler {
         let read = targets.iter().zip(charts).zip(pinned_releases.into_iter().zip(renders));
         let read = read.map(|((target, charts), (pinned_releases, renders))| {
             Ok(RenderedTarget {
-                former_facts: self.former_facts(target, &pinned_releases, charts)?,
+                former_facts: self.former_facts(target, &pinned_releases, charts, named_files)?,
                 pinned_releases,
                 renders,
             })
@@ -155,19 +155,21 @@ impl Compiler {
     }
 
     /// What the releases with `installed = false` would render, by key, to put them in order.
-    /// Their charts need not render any more, so one that fails is left out.
+    /// Their charts need not render any more, so one that Helm refuses is left out.
     fn former_facts(
         &self,
         target: &Target,
         pinned_releases: &[PinnedRelease],
         charts: &Charts,
+        named_files: &NamedFiles,
     ) -> Result<FormerFacts> {
         let uninstalled = pinned_releases.iter().filter(|pinned| !pinned.helmfile.keys.installed);
         if uninstalled.clone().count() < 2 {
             return Ok(FormerFacts::new());
         }
-        let pinned_releases: Vec<_> =
-            Error::gather(uninstalled.map(|it| self.pin(target, &it.release, charts, true)))?;
+        let pinned_releases: Vec<_> = Error::gather(
+            uninstalled.map(|it| self.pin(target, &it.release, charts, named_files, true)),
+        )?;
         // Together, so that each sees the others' APIs; failing that, each alone.
         let mut groups = vec![(&target.bundle, &pinned_releases[..])];
         let mut renders = inspect::read_targets(&self.renderer, &groups).unwrap_or_default();
@@ -178,7 +180,13 @@ impl Compiler {
         let read = groups.iter().zip(renders).flat_map(|((_, pinned_releases), it)| {
             pinned_releases.iter().zip(it.unwrap_or_default())
         });
-        Ok(read.map(|(pinned, rendered)| (pinned.release.key.clone(), rendered.facts)).collect())
+        let facts: FormerFacts =
+            read.map(|(pinned, rendered)| (pinned.release.key.clone(), rendered.facts)).collect();
+        let unread = pinned_releases.iter().find(|it| !facts.contains_key(&it.release.key));
+        match unread.zip(self.renderer.breakdown()) {
+            Some((pinned, error)) => Err(PinnedRelease::blame(&pinned.release, error.clone())),
+            None => Ok(facts),
+        }
     }
 
     /// With `as_installed`, a release is read though it is to be uninstalled.
@@ -187,9 +195,10 @@ impl Compiler {
         target: &Target,
         release: &Arc<Release>,
         charts: &Charts,
+        named_files: &NamedFiles,
         as_installed: bool,
     ) -> Result<PinnedRelease> {
-        let mut helmfile = Passthrough::of(release)?;
+        let mut helmfile = named_files.passthrough(release)?;
         helmfile.keys.installed |= as_installed;
         let is_read = helmfile.keys.installed && target.bundle.charts != ChartMode::Unread;
         let whole = charts.get(&*release.key);

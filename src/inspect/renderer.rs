@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use tierup_base::parallel::heaviest_first;
 use tierup_cache::{Cache, Digest, Key, Memo};
-use tierup_lang::{Release, Result};
+use tierup_lang::{Error, Release, Result};
 use tierup_registry::{Chart, ResolvedChart};
 
 use super::fingerprint::fingerprint;
@@ -36,6 +36,7 @@ struct Shared {
     reads: Memo<Digest, Result<Arc<ValueReads>>>,
     records: Memo<Digest, Result<RenderRecord>>,
     rendered_bytes: AtomicUsize,
+    breakdown: OnceLock<Error>,
 }
 
 /// What is remembered of a render.
@@ -81,6 +82,7 @@ impl Renderer {
             reads: Memo::default(),
             records: Memo::default(),
             rendered_bytes: AtomicUsize::default(),
+            breakdown: OnceLock::new(),
         }))
     }
 
@@ -97,6 +99,34 @@ impl Renderer {
         self.0.helm.get().is_some()
     }
 
+    /// The first failure of this run that says nothing about a chart, such as a crash of Helm.
+    pub fn breakdown(&self) -> Option<&Error> {
+        self.0.breakdown.get()
+    }
+
+    fn note_breakdown(&self, error: &Error) {
+        self.0.breakdown.get_or_init(|| error.clone());
+    }
+
+    fn run<T>(
+        &self,
+        chart: &ResolvedChart,
+        invocation: &Invocation,
+        detail: Detail,
+        reads_release_state: Option<&AtomicBool>,
+        read: impl Fn(Vec<Document>) -> T,
+    ) -> Attempt<T> {
+        let attempt = self.0.copies.render(
+            self.helm()?,
+            chart,
+            invocation,
+            detail,
+            reads_release_state,
+            read,
+        );
+        attempt.inspect_err(|error| self.note_breakdown(error))
+    }
+
     /// Always runs Helm: a render may hold Secrets, so none is kept.
     pub fn render(
         &self,
@@ -104,7 +134,7 @@ impl Renderer {
         invocation: &Invocation,
         detail: Detail,
     ) -> Result<Vec<Document>> {
-        self.0.copies.render(self.helm()?, chart, invocation, detail, None, identity)?
+        self.run(chart, invocation, detail, None, identity)?
     }
 
     /// Renders without schemas a chart that Helm may well refuse.
@@ -113,14 +143,7 @@ impl Renderer {
         chart: &ResolvedChart,
         invocation: &Invocation,
     ) -> Attempt<Vec<Document>> {
-        self.0.copies.render(
-            self.helm()?,
-            chart,
-            invocation,
-            Detail::WithoutSchemas,
-            None,
-            identity,
-        )
+        self.run(chart, invocation, Detail::WithoutSchemas, None, identity)
     }
 
     /// Runs `work` on every item, and shows the progress. `describe` gives an item's name and weight.
@@ -149,7 +172,8 @@ impl Renderer {
     pub(super) fn profile(&self, chart: &ResolvedChart) -> Result<Arc<Profile>> {
         self.0.profiles.get_or(chart.digest, || {
             self.cache().remember(&cache_key("profile").with(chart.digest).finish(), || {
-                Ok(Arc::new(Profile::of(&*chart.load()?, &self.cut(chart)?.files)))
+                let files = chart.load().inspect_err(|error| self.note_breakdown(error))?;
+                Ok(Arc::new(Profile::of(&files, &self.cut(chart)?.files)))
             })
         })
     }
@@ -214,8 +238,7 @@ impl Renderer {
                 Ok((Facts::read(&documents)?, documents))
             };
             let (outcome, made) = if release.patches.is_empty() {
-                let (helm, detail) = (self.helm()?, Detail::WithoutSchemas);
-                (self.0.copies.render(helm, chart, invocation, detail, watch, read)??, None)
+                (self.run(chart, invocation, Detail::WithoutSchemas, watch, read)??, None)
             } else {
                 let patched = self.patch(chart, release, invocation, watch, unpatched.clone())?;
                 (read(patched.documents), Some(Arc::new(ResolvedChart::generated(patched.chart)?)))
@@ -260,9 +283,7 @@ impl Renderer {
     ) -> Result<patch::Patched> {
         let needs_schemas = patch::may_select_crds(&release.patches);
         let detail = if needs_schemas { Detail::Full } else { Detail::WithoutSchemas };
-        let (helm, copies) = (self.helm()?, &self.0.copies);
-        let render_chart =
-            |chart: &_| copies.render(helm, chart, invocation, detail, watch, identity)?;
+        let render_chart = |chart: &_| self.run(chart, invocation, detail, watch, identity)?;
         let render = |files: &Chart| render_chart(&ResolvedChart::generated(files.clone())?);
         let documents = match unpatched.filter(|_| !needs_schemas) {
             Some(documents) => documents.to_vec(),

@@ -155,6 +155,30 @@ fn a_private_file_that_was_made_public_is_narrowed_again() {
     assert_eq!(outcome(&workspace, "build"), unchanged);
 }
 
+#[test]
+fn a_file_that_can_be_read_only_once_reaches_the_bundle() {
+    let workspace = platform();
+    let set = r#"amend app { helmfile.set = [{ name = "a", file = "/dev/stdin" }] }"#;
+    append(&workspace, "recipe.tier", set);
+    for text in ["first", "other"] {
+        let build = ["-c", "printf $1 | \"$0\" build", env!("CARGO_BIN_EXE_tierup"), text];
+        Run::of(workspace.program("sh").args(build)).ok();
+        assert_eq!(workspace.read("bundle/releases/app/file-1.data"), text);
+    }
+}
+
+#[test]
+fn a_crash_of_helm_does_not_pass_for_a_chart_that_no_longer_renders() {
+    let workspace = platform();
+    let gone =
+        "amend app { helmfile.installed = false }\namend widgets { helmfile.installed = false }";
+    append(&workspace, "recipe.tier", gone);
+    workspace.replace_helm("[ \"$2\" != app ] || exit 137");
+    workspace.run("build").exits(1).reports(&["helm failed", "137", "release app"]);
+    workspace.replace_helm("[ \"$2\" != app ] || { echo Error: no >&2; exit 1; }");
+    workspace.build();
+}
+
 /// The files of the project that a build opens or asks about, and how often it opens a `plan.json`.
 fn looked_at(workspace: &Workspace) -> (BTreeSet<PathBuf>, usize) {
     let log = workspace.outside("calls");
