@@ -1,6 +1,6 @@
 //! BLAKE3 hashes, and keys made of several parts.
 
-use std::fmt;
+use std::{fmt, io};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -10,6 +10,10 @@ pub struct Digest([u8; 32]);
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(blake3::hash(bytes.as_ref()).into())
+    }
+
+    pub fn of_stream(stream: impl io::Read) -> io::Result<Self> {
+        Ok(Self(blake3::Hasher::new().update_reader(stream)?.finalize().into()))
     }
 
     /// Twelve hex digits, for people and file names.

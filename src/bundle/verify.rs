@@ -45,12 +45,10 @@ impl FileOnDisk {
     /// Archives are most of a bundle's bytes, so one that is known unchanged is not read again.
     pub fn archive_at(path: &Path, cache: &Cache) -> Result<Option<Self>> {
         let mut stamp = Stamp::new("bundled archive");
-        let key = path.metadata().ok().and_then(|file| {
-            stamp.add(Path::new(""), &file);
-            stamp.finish()
-        });
-        let Some(key) = key else { return Self::at(path) };
-        let digest = cache.remember(&key, || fs_err::read(path).map(Digest::of))?;
+        let Ok(file) = path.metadata() else { return Self::at(path) };
+        stamp.add(Path::new(""), &file);
+        let read = || Digest::of_stream(fs_err::File::open(path)?);
+        let digest = stamp.finish().map_or_else(read, |key| cache.remember(&key, read))?;
         Ok(Some(Self { digest, unconverted: None }))
     }
 
