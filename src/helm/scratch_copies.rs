@@ -12,7 +12,7 @@ use tierup_registry::ResolvedChart;
 
 use super::invocation::Invocation;
 use super::program::{Attempt, Helm};
-use super::shortcuts::{Cut, ScratchCopy, Shortcuts, names_subcharts};
+use super::shortcuts::{Cut, ScratchCopy, SearchedFiles, Shortcuts, names_subcharts};
 use super::switches::Switches;
 use crate::kube::Document;
 use crate::template::may_read_crds;
@@ -31,6 +31,7 @@ pub struct ScratchCopies {
     /// Starts the key under which the cache has the places of a chart's schemas.
     schemas_key: Key,
     folder: OnceLock<Result<Scratch>>,
+    searched: SearchedFiles,
     cuts: Memo<Digest, Result<Arc<Cut>>>,
     switches: Memo<Digest, Arc<Switches>>,
     copies: Memo<(Digest, Shortcuts), Arc<ScratchCopy>>,
@@ -49,8 +50,8 @@ struct Trial {
 
 impl ScratchCopies {
     pub fn new(cache: Arc<Cache>, schemas_key: Key) -> Self {
-        let (folder, cuts, switches, copies) = Default::default();
-        Self { cache, schemas_key, folder, cuts, switches, copies }
+        let (folder, searched, cuts, switches, copies) = Default::default();
+        Self { cache, schemas_key, folder, searched, cuts, switches, copies }
     }
 
     /// Renders the chart, giving up each shortcut that makes Helm fail.
@@ -112,7 +113,8 @@ impl ScratchCopies {
         self.cuts.get_or(chart.digest, || {
             let (files, key) =
                 (chart.load()?, self.schemas_key.clone().with(chart.digest).finish());
-            let schemas = self.cache.remember(&key, || Ok::<_, Error>(Cut::find(&files)))?;
+            let schemas =
+                self.cache.remember(&key, || Ok::<_, Error>(Cut::find(&files, &self.searched)))?;
             Ok(Arc::new(Cut::of(&files, schemas)))
         })
     }

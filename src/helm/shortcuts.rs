@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
+use tierup_cache::Memo;
 use tierup_registry::{Chart, ChartFiles};
 
 use super::embedded_json::EmbeddedJson;
@@ -68,13 +69,17 @@ pub struct Cut {
 
 /// By path, the stretches of a file that can go, each with the word that stands for it.
 type SchemaPlaces = BTreeMap<String, Vec<(String, Range<usize>)>>;
+/// Those of each file, by its path and its address, since a patched chart shares most files with the plain
+/// one. The file is held, so that no other gets its address.
+pub(super) type SearchedFiles = Memo<(String, usize), (Arc<[u8]>, Vec<(String, Range<usize>)>)>;
 
 impl Cut {
-    pub(super) fn find(chart: &Chart) -> SchemaPlaces {
-        let found = chart
-            .files
-            .iter()
-            .map(|(path, bytes)| (path, find_schemas(bytes, Origin::of_chart_file(path))));
+    pub(super) fn find(chart: &Chart, searched: &SearchedFiles) -> SchemaPlaces {
+        let search = |path: &str, bytes: &Arc<[u8]>| {
+            let search = || (bytes.clone(), find_schemas(bytes, Origin::of_chart_file(path)));
+            searched.get_or((path.into(), bytes.as_ptr().addr()), search).1
+        };
+        let found = chart.files.iter().map(|(path, bytes)| (path, search(path, bytes)));
         found.filter(|(_, it)| !it.is_empty()).map(|(path, it)| (path.clone(), it)).collect()
     }
 
