@@ -83,7 +83,7 @@ impl Reader<'_> {
         let render = |invocation: &_| {
             self.compiler.renderer.render(&chart, invocation, Detail::WithoutSchemas)
         };
-        let documents = render(&invocation)?;
+        let documents = self.compiler.renderer.documents(&chart, &invocation)?;
         let inventory = match compiled {
             Some(inventory) => Some(inventory),
             None => {

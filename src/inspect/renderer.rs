@@ -137,6 +137,19 @@ impl Renderer {
         self.run(chart, invocation, detail, None, identity)?
     }
 
+    /// A render without schemas: the one that this run has made for the facts, or else a new one.
+    pub fn documents(
+        &self,
+        chart: &ResolvedChart,
+        invocation: &Invocation,
+    ) -> Result<Vec<Document>> {
+        let record = self.0.records.get(&self.key(chart, None, invocation)?);
+        match record.and_then(|record| record.ok()?.documents) {
+            Some(documents) => Ok(documents.to_vec()),
+            None => self.render(chart, invocation, Detail::WithoutSchemas),
+        }
+    }
+
     /// Renders without schemas a chart that Helm may well refuse.
     pub(super) fn attempt(
         &self,
@@ -191,13 +204,22 @@ impl Renderer {
         chart: &'a Arc<ResolvedChart>,
         invocation: Invocation,
     ) -> Result<RenderRequest<'a>> {
-        let key = cache_key("facts")
+        let key = self.key(chart, patches, &invocation)?;
+        Ok(RenderRequest { release, patches, chart, invocation, key, unpatched: None })
+    }
+
+    fn key(
+        &self,
+        chart: &ResolvedChart,
+        patches: Option<Digest>,
+        invocation: &Invocation,
+    ) -> Result<Digest> {
+        Ok(cache_key("facts")
             .with(self.helm()?.identity)
             .with(chart.digest)
             .with(patches.as_ref().map_or(&[][..], Digest::as_ref))
             .with(invocation.digest())
-            .finish();
-        Ok(RenderRequest { release, patches, chart, invocation, key, unpatched: None })
+            .finish())
     }
 
     /// The record, if it takes no render.
