@@ -54,6 +54,10 @@ impl HelmfileKeys {
         PLAIN_KEYS.split_whitespace().chain(CHECKED_KEYS.split_whitespace())
     }
 
+    pub fn has_hooks(&self) -> bool {
+        self.written.contains_key("hooks")
+    }
+
     /// With each path replaced, in the order of [`Release::helmfile_files`](crate::Release).
     pub fn with_paths(&self, mut next_path: impl FnMut() -> String) -> Self {
         let mut written = self.written.clone();

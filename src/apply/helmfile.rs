@@ -10,7 +10,7 @@ use crate::cluster::kubeconfig_files;
 use crate::deployment::HelmRelease;
 use crate::helm::Helm;
 
-const HELM_BINARY: &str = "HELMFILE_HELM_BINARY";
+pub(super) const HELM_BINARY: &str = "HELMFILE_HELM_BINARY";
 /// Each would have helmfile do other than what was checked.
 const IGNORED_SETTINGS: [&str; 5] = [
     "HELMFILE_ENVIRONMENT",
@@ -24,7 +24,7 @@ const MOST_LINES: usize = 20;
 #[derive(Clone)]
 pub struct Helmfile {
     program: PathBuf,
-    helm: PathBuf,
+    pub(super) helm: PathBuf,
     /// Its Helm is the one that tierup renders with.
     pub has_same_helm: bool,
 }

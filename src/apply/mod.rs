@@ -11,6 +11,7 @@ mod history;
 mod losses;
 mod openapi;
 mod order;
+mod relay;
 mod replicas;
 mod run;
 mod schedule;
@@ -25,6 +26,7 @@ mod worker;
 
 pub use guard::Guard;
 pub use helmfile::Helmfile;
+pub use relay::Relay;
 pub use run::{Run, Tally};
 pub use source::{Selected, Source, SourceOptions};
 pub use standing::{Reason, Standing, State};

@@ -14,14 +14,15 @@ use super::board::Board;
 use super::guard::Findings;
 use super::helmfile::{Helmfile, complaint, go_settings};
 use super::order;
+use super::relay::Relay;
 use super::schedule::Next;
 use super::survey::Survey;
 use super::task::{Action, Goal, Task};
 use super::worker::{News, Shared, Worker};
 use crate::bundle::Entry;
 use crate::cluster::Lease;
+use crate::compile::Compiler;
 use crate::emit::helmfile::Excerpts;
-use crate::secrets::Ledger;
 use crate::text::printable;
 
 /// How long running releases may go on after Ctrl-C, before Helm is interrupted.
@@ -36,7 +37,7 @@ pub struct Run<'a> {
     pub findings: &'a Findings,
     pub helmfile: &'a Helmfile,
     pub lease: &'a Lease,
-    pub ledger: &'a Ledger,
+    pub compiler: &'a Compiler,
     pub concurrency: usize,
     /// Prints errors, with their credentials masked.
     pub report: &'a dyn Fn(&[Diagnostic]),
@@ -65,10 +66,11 @@ impl Run<'_> {
         let mut board =
             Board::new((0..self.tasks.len()).map(|task| key(task).len()).max().unwrap_or(0));
         let (signals, must_stop) = (DeferredSignals::start(), AtomicBool::new(false));
-        let (findings, helmfile, ledger) = (self.findings, self.helmfile, self.ledger);
+        let (findings, helmfile, ledger) = (self.findings, self.helmfile, &self.compiler.ledger);
+        let relay = Relay::new(helmfile, &self.compiler.renderer);
         let go_settings = go_settings(self.tasks.len());
         let shared =
-            &Shared { survey, findings, helmfile, ledger, excerpts, go_settings, must_stop };
+            &Shared { survey, findings, helmfile, relay, ledger, excerpts, go_settings, must_stop };
         let ((sender, news), mut started) = (mpsc::channel(), HashMap::new());
         let mut tally = Tally::default();
         thread::scope(|scope| {

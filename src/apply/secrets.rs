@@ -36,7 +36,7 @@ pub fn digest(
     helmfile: &Helmfile,
     context: Option<&str>,
 ) -> Option<Digest> {
-    let has_hooks = entry.inputs.helmfile.written.contains_key("hooks");
+    let has_hooks = entry.inputs.helmfile.has_hooks();
     let resolved = (!has_hooks).then(|| resolve(target, entry, helmfile, context))??;
     Some(Key::new("secrets").with(entry.hash).with(yaml::write(&resolved)).finish())
 }

@@ -1,6 +1,7 @@
 //! Has helmfile install, upgrade or uninstall one release, and says what that waits for.
 
 use std::collections::{HashMap, HashSet};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use tierup_lang::{Diagnostic, Error, Map, Result, Value};
 use super::guard::Findings;
 use super::helmfile::{Helmfile, complaint, hook_logs, of_release};
 use super::history::Recovery;
+use super::relay::Relay;
 use super::secrets;
 use super::standing::{Standing, digests};
 use super::survey::Survey;
@@ -33,6 +35,7 @@ pub struct Shared<'a> {
     pub survey: &'a Survey<'a>,
     pub findings: &'a Findings,
     pub helmfile: &'a Helmfile,
+    pub relay: Relay,
     pub ledger: &'a Ledger,
     /// By block name.
     pub excerpts: HashMap<String, String>,
@@ -114,11 +117,13 @@ impl<'a> Worker<'a> {
         if findings.validated_by_server.contains(&self.position) {
             for_helm += " --disable-openapi-validation";
         }
-        let arguments = ["sync", "--skip-deps", &for_helm];
+        let mut command = self.command(&["sync", "--skip-deps", &for_helm]);
+        let relay = Some(&self.shared.relay).filter(|_| Relay::suits(survey.target, entry));
+        let _until_it_ends = relay.map(|relay| relay.insert(&mut command)).transpose()?;
 
         let revision = before.map_or(1, |record| record.revision + 1);
         let mut watch = Watch::new(cluster, &release.id, revision);
-        self.helmfile(&arguments, &self.shared.excerpts[&entry.name], || watch.unready())?;
+        self.helmfile(command, &self.shared.excerpts[&entry.name], || watch.unready())?;
 
         // A revision that someone made meanwhile gets no stamp. After a reinstall, ours is the first.
         let is_ours = |it: &Record| {
@@ -195,24 +200,28 @@ impl<'a> Worker<'a> {
         };
         let mut watch =
             Watch::new(cluster, &release.id, release.record.as_ref().map_or(1, |it| it.revision));
-        self.helmfile(arguments, &state, || watch.undeleted())
+        self.helmfile(self.command(arguments), &state, || watch.undeleted())
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let Shared { survey, helmfile, go_settings, .. } = self.shared;
+        let mut command = helmfile.command(&survey.target.folder, self.cluster.context.as_deref());
+        command.args(arguments).envs(go_settings.iter().copied());
+        command
     }
 
     /// Runs helmfile to its end. `look` tells what the release waits for.
     fn helmfile(
         &mut self,
-        arguments: &[&str],
+        mut command: Command,
         state: &str,
         mut look: impl FnMut() -> Result<Vec<String>>,
     ) -> Result<()> {
-        let Shared { survey, helmfile, must_stop, .. } = self.shared;
-        let mut command = helmfile.command(&survey.target.folder, self.cluster.context.as_deref());
-        command.envs(self.shared.go_settings.iter().copied());
+        let must_stop = &self.shared.must_stop;
         let cannot_run = |error| {
             Diagnostic::error(format!("cannot run helmfile for `{}`: {error}", self.release.key))
         };
-        let mut child =
-            Detached::start(command.args(arguments), state.as_bytes()).map_err(cannot_run)?;
+        let mut child = Detached::start(&mut command, state.as_bytes()).map_err(cannot_run)?;
         self.start = Instant::now();
         let (mut last_look, mut is_interrupted) = (self.start, false);
         let (status, output) = loop {

@@ -173,7 +173,7 @@ impl Workflow<'_> {
             findings: &findings,
             helmfile,
             lease,
-            ledger: &compiler.ledger,
+            compiler,
             concurrency: options.concurrency.get(),
             report: &|diagnostics| session.report(diagnostics),
         };

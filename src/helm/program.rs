@@ -102,6 +102,12 @@ impl Helm {
         Ok(helm)
     }
 
+    /// What `helm version --short` prints. `None` for a shim, which may choose its Helm by the folder.
+    pub fn fixed_version(&self, cache: &Cache) -> Option<String> {
+        let key = Key::new("helm version").with(self.identity).finish();
+        self.is_binary.then(|| cache.remember(&key, || self.ask_version()).ok())?
+    }
+
     fn ask_version(&self) -> Result<String> {
         let mut command = Command::new(&self.program);
         let printed = self.run(command.args(["version", "--short"]), "", || {}, str::to_string)?;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod failures;
 mod guard;
+mod helm_runs;
 mod interruptions;
 mod ownership;
 mod removal;

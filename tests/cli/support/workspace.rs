@@ -9,7 +9,7 @@ use super::{Helm, Run, isolated, repository};
 /// A temporary folder for a recipe, with a cache of its own and a helm that records its calls.
 pub struct Workspace {
     root: tempfile::TempDir,
-    helm: Helm,
+    pub helm: Helm,
 }
 
 impl Workspace {

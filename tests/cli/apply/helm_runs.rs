@@ -1,0 +1,80 @@
+//! How often an apply starts Helm, and that nothing notices the calls that Helm is spared.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::{Platform, on_both_helms};
+use crate::support::{Helm, Run};
+
+on_both_helms!(one_changed_value_takes_one_render_and_one_upgrade, a_reinstall_finds_its_release);
+
+/// The commands that the real Helm gets in an apply, in their order.
+fn commands_of_apply(platform: &Platform) -> Vec<String> {
+    let (workspace, helm) = (&platform.workspace, platform.workspace.helm.path());
+    let mut traced = platform.workspace_program("strace");
+    traced.args(["-f", "-e", "trace=execve", "-o", "../trace", env!("CARGO_BIN_EXE_tierup")]);
+    Run::of(traced.arg("apply").env("TIERUP_CACHE", workspace.outside("cache"))).ok();
+    let command = |line: &str| {
+        let (_, arguments) = line.split_once(&format!("execve({helm:?}, [{helm:?}, "))?;
+        let arguments = arguments.trim_start_matches(r#""--kube-context", "test", "#);
+        arguments.split('"').nth(1).map(String::from)
+    };
+    workspace.read("../trace").lines().filter_map(command).collect()
+}
+
+fn one_changed_value_takes_one_render_and_one_upgrade(platform: &Platform) {
+    platform.recipe("release web from part { values.objects = [] }");
+    commands_of_apply(platform);
+    platform.edit("objects = []", "objects = [settings]");
+    assert_eq!(commands_of_apply(platform), ["template", "upgrade"]);
+    assert_eq!([platform.revisions(), platform.states("")], ["web:2", "web:current"]);
+    assert!(platform.has("configmap settings -n web"));
+}
+
+fn a_reinstall_finds_its_release(platform: &Platform) {
+    platform.recipe(
+        r#"release db from part {
+          helmfile.updateStrategy = "reinstallIfForbidden"
+          values.objects = [{ apiVersion = "apps/v1", kind = "StatefulSet", metadata.name = "db", spec = {
+            replicas = 0, serviceName = "old", selector.matchLabels.app = "db"
+            template = { metadata.labels.app = "db", spec.containers = [{ name = "db", image = "db" }] }
+          } }]
+        }"#,
+    );
+    platform.run("apply").ok();
+    platform.edit("\"old\"", "\"new\"").run("apply").ok();
+    assert_eq!(platform.cluster.get("statefulset db -n db")["spec"]["serviceName"], "new");
+    assert_eq!([platform.revisions(), platform.states("")], ["db:1", "db:current"]);
+}
+
+#[test]
+fn neither_helm_nor_a_hook_takes_tierup_for_helm() {
+    let (platform, tierup) = (Platform::new(Helm::V4), env!("CARGO_BIN_EXE_tierup"));
+    let workspace = &platform.workspace;
+    platform.recipe(&format!(
+        r#"release plain from part {{}}
+        release hooked from part {{
+          helmfile.hooks = [{{ events = ["postsync"], showlogs = true, command = {tierup:?}, args = ["--version"] }}]
+        }}"#
+    ));
+    // As a plugin or a credential helper might.
+    let log = workspace.outside("seen");
+    workspace.replace_helm(&format!(
+        "[ \"$3\" = upgrade ] && echo \"$({tierup:?} --version) $HELMFILE_HELM_BINARY\" >>{log:?}"
+    ));
+    let version = format!("tierup {}", env!("CARGO_PKG_VERSION"));
+    platform.run("apply").ok().reports(&[&version]);
+    let seen = format!("{version} {}\n", workspace.outside("helm").display());
+    assert_eq!(workspace.read("../seen"), seen.repeat(2));
+}
+
+#[test]
+fn a_listing_before_the_upgrade_comes_from_helm() {
+    let platform = Platform::new(Helm::V4);
+    platform.recipe("release web from part {}").run("apply").ok();
+    let script =
+        "#!/bin/sh\n\"$HELMFILE_HELM_BINARY\" list -A --short >../listed\nexec helmfile \"$@\"\n";
+    let helmfile = platform.workspace.write("../wrapper", script).outside("wrapper");
+    std::fs::set_permissions(&helmfile, PermissionsExt::from_mode(0o755)).unwrap();
+    Run::of(platform.command("apply --all").env("TIERUP_HELMFILE", helmfile)).ok();
+    assert_eq!([platform.workspace.read("listed"), platform.revisions()], ["web\n", "web:2"]);
+}
