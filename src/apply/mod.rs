@@ -26,7 +26,6 @@ mod worker;
 
 pub use guard::Guard;
 pub use helmfile::Helmfile;
-pub use relay::Relay;
 pub use run::{Run, Tally};
 pub use source::{Selected, Source, SourceOptions};
 pub use standing::{Reason, Standing, State};

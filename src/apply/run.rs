@@ -67,7 +67,11 @@ impl Run<'_> {
             Board::new((0..self.tasks.len()).map(|task| key(task).len()).max().unwrap_or(0));
         let (signals, must_stop) = (DeferredSignals::start(), AtomicBool::new(false));
         let (findings, helmfile, ledger) = (self.findings, self.helmfile, &self.compiler.ledger);
-        let relay = Relay::new(helmfile, &self.compiler.renderer);
+        // Before any worker: a child that is forked while the script is open would keep it from running.
+        let relay = match self.goal {
+            Goal::Apply { .. } => Relay::write(helmfile, &self.compiler.renderer),
+            Goal::Destroy => None,
+        };
         let go_settings = go_settings(self.tasks.len());
         let shared =
             &Shared { survey, findings, helmfile, relay, ledger, excerpts, go_settings, must_stop };

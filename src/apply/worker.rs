@@ -35,7 +35,7 @@ pub struct Shared<'a> {
     pub survey: &'a Survey<'a>,
     pub findings: &'a Findings,
     pub helmfile: &'a Helmfile,
-    pub relay: Relay,
+    pub relay: Option<Relay>,
     pub ledger: &'a Ledger,
     /// By block name.
     pub excerpts: HashMap<String, String>,
@@ -118,8 +118,9 @@ impl<'a> Worker<'a> {
             for_helm += " --disable-openapi-validation";
         }
         let mut command = self.command(&["sync", "--skip-deps", &for_helm]);
-        let relay = Some(&self.shared.relay).filter(|_| Relay::suits(survey.target, entry));
-        let _until_it_ends = relay.map(|relay| relay.insert(&mut command)).transpose()?;
+        if let Some(relay) = &self.shared.relay {
+            relay.insert(&mut command, entry);
+        }
 
         let revision = before.map_or(1, |record| record.revision + 1);
         let mut watch = Watch::new(cluster, &release.id, revision);
@@ -217,7 +218,7 @@ impl<'a> Worker<'a> {
         state: &str,
         mut look: impl FnMut() -> Result<Vec<String>>,
     ) -> Result<()> {
-        let must_stop = &self.shared.must_stop;
+        let Shared { relay, must_stop, .. } = self.shared;
         let cannot_run = |error| {
             Diagnostic::error(format!("cannot run helmfile for `{}`: {error}", self.release.key))
         };
@@ -254,6 +255,7 @@ impl<'a> Worker<'a> {
         let failure = self
             .end_of_wait()
             .unwrap_or_else(|| Diagnostic::error(format!("`{}` failed", self.release.key)));
+        let output = relay.iter().fold(output, |output, relay| relay.naming_helm(&output));
         Err(failure.note(complaint(&output)).into())
     }
 

@@ -29,7 +29,6 @@ use clap::{CommandFactory, Parser, Subcommand};
 use rayon::ThreadPoolBuilder;
 use tierup_lang::{Diagnostic, Result};
 
-use crate::apply::Relay;
 use crate::secrets::{MASKED, Mask};
 use outcome::Outcome;
 use session::Session;
@@ -97,9 +96,6 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(code) = Relay::serve() {
-        return code;
-    }
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => {

@@ -47,32 +47,39 @@ fn a_reinstall_finds_its_release(platform: &Platform) {
 }
 
 #[test]
-fn neither_helm_nor_a_hook_takes_tierup_for_helm() {
-    let (platform, tierup) = (Platform::new(Helm::V4), env!("CARGO_BIN_EXE_tierup"));
-    let workspace = &platform.workspace;
-    platform.recipe(&format!(
-        r#"release plain from part {{}}
-        release hooked from part {{
-          helmfile.hooks = [{{ events = ["postsync"], showlogs = true, command = {tierup:?}, args = ["--version"] }}]
-        }}"#
-    ));
-    // As a plugin or a credential helper might.
+fn a_hook_and_helms_plugins_are_told_of_the_real_helm() {
+    let platform = Platform::new(Helm::V4);
+    let (workspace, helm) = (&platform.workspace, platform.workspace.outside("helm"));
+    platform.recipe(
+        r#"release plain from part {}
+        release hooked from part {
+          helmfile.hooks = [{ events = ["postsync"], showlogs = true, command = "printenv", args = ["HELMFILE_HELM_BINARY"] }]
+        }"#,
+    );
     let log = workspace.outside("seen");
-    workspace.replace_helm(&format!(
-        "[ \"$3\" = upgrade ] && echo \"$({tierup:?} --version) $HELMFILE_HELM_BINARY\" >>{log:?}"
-    ));
-    let version = format!("tierup {}", env!("CARGO_PKG_VERSION"));
-    platform.run("apply").ok().reports(&[&version]);
-    let seen = format!("{version} {}\n", workspace.outside("helm").display());
-    assert_eq!(workspace.read("../seen"), seen.repeat(2));
+    workspace
+        .replace_helm(&format!("[ \"$3\" = upgrade ] && printenv HELMFILE_HELM_BINARY >>{log:?}"));
+    platform.run("apply").ok().reports(&[helm.to_str().unwrap()]);
+    assert_eq!(workspace.read("../seen"), format!("{}\n", helm.display()).repeat(2));
 }
 
 #[test]
-fn a_listing_before_the_upgrade_comes_from_helm() {
+fn a_helm_that_is_killed_is_named_in_the_error() {
+    let platform = Platform::new(Helm::V4);
+    platform.workspace.replace_helm("[ \"$3\" = upgrade ] && kill -9 $$");
+    let blamed = format!("command {:?} exited", platform.workspace.outside("helm"));
+    let run = platform.recipe("release web from part {}").run("apply");
+    run.exits(1).reports(&[&blamed]).never_says(".tierup-");
+}
+
+#[test]
+fn a_wrapper_of_helmfile_can_run_tierup_and_list_releases() {
     let platform = Platform::new(Helm::V4);
     platform.recipe("release web from part {}").run("apply").ok();
-    let script =
-        "#!/bin/sh\n\"$HELMFILE_HELM_BINARY\" list -A --short >../listed\nexec helmfile \"$@\"\n";
+    let script = format!(
+        "#!/bin/sh -e\n{:?} --version\n\"$HELMFILE_HELM_BINARY\" list -A --short >../listed\nexec helmfile \"$@\"\n",
+        env!("CARGO_BIN_EXE_tierup")
+    );
     let helmfile = platform.workspace.write("../wrapper", script).outside("wrapper");
     std::fs::set_permissions(&helmfile, PermissionsExt::from_mode(0o755)).unwrap();
     Run::of(platform.command("apply --all").env("TIERUP_HELMFILE", helmfile)).ok();
