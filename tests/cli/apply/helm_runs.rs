@@ -11,7 +11,9 @@ on_both_helms!(one_changed_value_takes_one_render_and_one_upgrade, a_reinstall_f
 fn commands_of_apply(platform: &Platform) -> Vec<String> {
     let (workspace, helm) = (&platform.workspace, platform.workspace.helm.path());
     let mut traced = platform.workspace_program("strace");
-    traced.args(["-f", "-e", "trace=execve", "-o", "../trace", env!("CARGO_BIN_EXE_tierup")]);
+    // By default, strace would cut Helm's path after 32 characters.
+    traced.args(["-f", "-s4096", "-e", "trace=execve", "-o", "../trace"]);
+    traced.arg(env!("CARGO_BIN_EXE_tierup"));
     Run::of(traced.arg("apply").env("TIERUP_CACHE", workspace.outside("cache"))).ok();
     let command = |line: &str| {
         let (_, arguments) = line.split_once(&format!("execve({helm:?}, [{helm:?}, "))?;

@@ -33,16 +33,28 @@ fn ctrl_c_starts_nothing_new_and_leaves_nothing_pending(platform: &Platform) {
     assert!(!platform.has("lease tierup-shop -n kube-system"));
 }
 
-/// Kills an apply, with the helmfile and Helm that it runs, once Helm is called with `stage`.
-fn kill_at(platform: &Platform, stage: &str, is_due: impl Fn() -> bool) {
+/// A moment in an apply, by the command that Helm is called with.
+#[derive(Clone, Copy, Debug)]
+enum Stage {
+    Before(&'static str),
+    During(&'static str),
+    After(&'static str),
+}
+
+/// Kills an apply, with the helmfile and Helm that it runs, once it has come to `stage`.
+fn kill_at(platform: &Platform, stage: Stage, is_due: impl Fn() -> bool) {
     let group = platform.workspace.outside("group");
     let _ = std::fs::remove_file(&group);
-    platform.workspace.replace_helm(&format!(
-        "case \"$*\" in *{stage}*) cut -d ' ' -f 5 /proc/$$/stat >{group:?}.new; mv {group:?}.new {group:?}
-         [ '{stage}' = upgrade ] || sleep 100;; esac"
-    ));
+    let tell = format!("cut -d ' ' -f 5 /proc/$$/stat >{group:?}.new; mv {group:?}.new {group:?}");
+    let helm = platform.workspace.helm.path();
+    let (command, steps) = match stage {
+        Stage::Before(command) => (command, format!("{tell}; sleep 100")),
+        Stage::During(command) => (command, tell),
+        Stage::After(command) => (command, format!("{helm:?} \"$@\"; {tell}; sleep 100")),
+    };
+    platform.workspace.replace_helm(&format!("case \"$*\" in *{command}*) {steps};; esac"));
     let apply = platform.spawn("apply");
-    wait_until(stage, || group.exists() && is_due());
+    wait_until(&format!("{stage:?}"), || group.exists() && is_due());
     signal(&apply, Signal::KILL);
     let group = std::fs::read_to_string(group).unwrap().trim().parse().unwrap();
     kill_process_group(Pid::from_raw(group).unwrap(), Signal::KILL).unwrap();
@@ -64,23 +76,25 @@ fn follow_remedy(platform: &Platform, status: &str) {
 fn the_next_apply_mends_a_kill_at_any_stage(platform: &Platform) {
     platform.recipe("release web { values.container.envFrom = needs_db, timeout = 60 }");
     // While it renders, and while helmfile has yet to change anything.
-    for stage in ["template", "--install"] {
-        kill_at(platform, stage, || true);
+    for command in ["template", "upgrade"] {
+        kill_at(platform, Stage::Before(command), || true);
         assert_eq!(platform.states(""), "web:missing");
     }
     // While Helm waits.
-    kill_at(platform, "upgrade", || {
+    kill_at(platform, Stage::During("upgrade"), || {
         platform.has("service web -n shop") && platform.has("deployment web -n shop")
     });
     follow_remedy(platform, "pending-install");
     platform.cluster.kubectl("create secret generic db -n shop").ok();
     // After Helm, and before the stamp.
-    kill_at(platform, "--filter", || true);
+    kill_at(platform, Stage::After("upgrade"), || true);
     assert_eq!((platform.states(""), platform.revisions()), ("web:changed".into(), "web:1".into()));
     platform.run("apply").ok();
 
     platform.edit("= needs_db,", "= [{ secretRef.name = \"next\" }],");
-    kill_at(platform, "upgrade", || platform.cluster.stuck().contains("secret next"));
+    kill_at(platform, Stage::During("upgrade"), || {
+        platform.cluster.stuck().contains("secret next")
+    });
     follow_remedy(platform, "pending-upgrade");
     platform.cluster.kubectl("create secret generic next -n shop").ok();
     platform.run("apply").ok();
