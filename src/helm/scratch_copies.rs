@@ -15,7 +15,7 @@ use super::program::{Attempt, Helm};
 use super::shortcuts::{Cut, ScratchCopy, SearchedFiles, Shortcuts, names_subcharts};
 use super::switches::Switches;
 use crate::kube::Document;
-use crate::template::may_read_crds;
+use crate::template::CrdReads;
 
 /// How much of a chart a render must show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,11 +28,12 @@ pub enum Detail {
 /// The copies of this run. Each is made once, and lies in a private folder while Helm reads it.
 pub struct ScratchCopies {
     cache: Arc<Cache>,
-    /// Starts the key under which the cache has the places of a chart's schemas.
+    /// Starts the key under which the cache has the places of a chart's schemas, and its ways to them.
     schemas_key: Key,
     folder: OnceLock<Result<Scratch>>,
     searched: SearchedFiles,
     cuts: Memo<Digest, Result<Arc<Cut>>>,
+    crd_reads: Memo<Digest, Result<CrdReads>>,
     switches: Memo<Digest, Arc<Switches>>,
     copies: Memo<(Digest, Shortcuts), Arc<ScratchCopy>>,
 }
@@ -50,8 +51,8 @@ struct Trial {
 
 impl ScratchCopies {
     pub fn new(cache: Arc<Cache>, schemas_key: Key) -> Self {
-        let (folder, searched, cuts, switches, copies) = Default::default();
-        Self { cache, schemas_key, folder, searched, cuts, switches, copies }
+        let (folder, searched, cuts, crd_reads, switches, copies) = Default::default();
+        Self { cache, schemas_key, folder, searched, cuts, crd_reads, switches, copies }
     }
 
     /// Renders the chart, giving up each shortcut that makes Helm fail.
@@ -119,6 +120,14 @@ impl ScratchCopies {
         })
     }
 
+    fn crd_reads(&self, chart: &ResolvedChart, cut: &Cut) -> Result<CrdReads> {
+        self.crd_reads.get_or(chart.digest, || {
+            let key = self.schemas_key.clone().with(chart.digest).with("reads").finish();
+            let read = || Ok(CrdReads::default().and(cut.active_texts(&*chart.load()?)));
+            self.cache.remember(&key, read)
+        })
+    }
+
     fn copy(
         &self,
         chart: &ResolvedChart,
@@ -136,7 +145,8 @@ impl ScratchCopies {
         };
         let wanted = Shortcuts {
             cut_templates: trial.takes_risks,
-            cut_crd_folders: cut.has_unread_crds && !invocation.texts().any(may_read_crds),
+            cut_crd_folders: cut.reaches_crd_folders()
+                && !self.crd_reads(chart, &cut)?.and(invocation.texts()).are_possible(),
             cut_subcharts: !cut.names_subcharts && !invocation.texts().any(names_subcharts),
             watch_release_state: trial.watches_release_state,
             hollow: trial.takes_risks.then(off).unwrap_or_default(),

@@ -14,8 +14,7 @@ use super::schemas::{find_schemas, without};
 use super::switches::hollow_out;
 use crate::kube::{Document, Origin, split_documents};
 use crate::template::{
-    actions, any_token, edited, is_inert, is_partial, is_template, may_read_crds, mentions,
-    names_release_state,
+    actions, any_token, edited, is_inert, is_partial, is_template, mentions, names_release_state,
 };
 
 /// What Helm says when a watched copy reads the state of its release.
@@ -60,8 +59,6 @@ pub struct ScratchCopy {
 pub struct Cut {
     /// Only those that differ.
     pub files: ChartFiles,
-    /// Some of them are in `crds/`, and nothing in the chart can read them there.
-    pub has_unread_crds: bool,
     pub names_subcharts: bool,
     /// By the word in its stub, the file that a schema was cut from and its place there.
     blocks: HashMap<String, (Arc<[u8]>, Range<usize>)>,
@@ -90,12 +87,19 @@ impl Cut {
             files.extend(without(bytes, &found).map(|shorter| (path, shorter.into())));
             blocks.extend(found.into_iter().map(|(word, range)| (word, (bytes.clone(), range))));
         }
+        let cut = Self { files, names_subcharts: false, blocks };
+        let names_subcharts = cut.active_texts(chart).any(names_subcharts);
+        Self { names_subcharts, ..cut }
+    }
+
+    /// Each file of the chart that may hold a template, as it is once cut.
+    pub(super) fn active_texts<'a>(&'a self, chart: &'a Chart) -> impl Iterator<Item = &'a [u8]> {
         let active = chart.files.iter().filter(|(path, _)| !is_inert(path));
-        let mut active = active.map(|(path, bytes)| &**files.get(path).unwrap_or(bytes));
-        let names_subcharts = active.clone().any(names_subcharts);
-        let has_unread_crds =
-            files.keys().any(|path| is_in_crd_folder(path)) && !active.any(may_read_crds);
-        Self { files, has_unread_crds, names_subcharts, blocks }
+        active.map(|(path, bytes)| &**self.files.get(path).unwrap_or(bytes))
+    }
+
+    pub(super) fn reaches_crd_folders(&self) -> bool {
+        self.files.keys().any(|path| is_in_crd_folder(path))
     }
 
     /// The text that a stub stands for.

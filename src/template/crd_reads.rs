@@ -1,57 +1,171 @@
-//! Whether a template may read the files of `crds/`, through `.Files` or through a context that holds them.
+//! Whether templates may read the files of `crds/`, through `.Files` or through a context that holds them.
 
-use super::actions::{actions, mentions};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
-/// Whether an action uses `.Files` without naming another folder, or hashes or prints a context.
-pub fn may_read_crds(text: &[u8]) -> bool {
-    if !["Files", "sum", "Yaml", "Json"].iter().any(|word| mentions(text, word)) {
-        return false;
+use serde::{Deserialize, Serialize};
+
+use super::actions::{Kind, actions, mentions};
+use super::pipeline::Expression;
+use super::syntax::{Head, Statement, Template};
+
+/// What some templates do with their contexts. One may put a context into a map, and another print it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CrdReads {
+    /// What is printed or hashed whole.
+    printed: Sources,
+    /// What is put into any map, by its key.
+    stored: BTreeMap<String, Sources>,
+}
+
+/// What a value may hold.
+type Sources = BTreeSet<Source>;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Source {
+    /// A chart's top-level object, which holds its files.
+    Context,
+    /// Whatever is stored under that key.
+    Key(String),
+}
+
+impl CrdReads {
+    /// With what those templates do too.
+    pub fn and<'a>(mut self, texts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        texts.into_iter().for_each(|text| self.read(text));
+        self
     }
-    // For each open block, whether it gives the dot another meaning; and the variables that hold a context.
-    let (mut blocks, mut contexts) = (Vec::new(), vec![&b"$"[..]]);
-    for action in actions(text) {
-        let words = Vec::from_iter(action.words());
-        let is_context = |word: &&[u8]| {
-            contexts.contains(word)
-                || word.starts_with(b".Subcharts")
-                || (*word == b"." && !blocks.contains(&true))
-        };
-        let is_hash = |word: &&[u8]| word.ends_with(b"sum");
-        let has_context = words.iter().any(is_context);
-        let reads_at = |at: usize| mentions(words[at], "Files") && !reads_elsewhere(&words[at..]);
-        let hashes_context = words.iter().any(is_hash)
-            && (has_context || words.contains(&&b"."[..]))
-            && !words.contains(&&b"include"[..]);
-        let prints_context = words.windows(2).any(|pair| is_printer(pair[0]) && is_context(&pair[1]))
-            || starts_of_pipelines(&words).any(|rest| {
-                matches!(rest, [first, b"|", printer, ..] if is_context(first) && is_printer(printer))
-            });
-        if (0..words.len()).any(reads_at) || hashes_context || prints_context {
-            return true;
+
+    pub fn are_possible(&self) -> bool {
+        let (mut seen, mut open) = (BTreeSet::new(), Vec::from_iter(&self.printed));
+        while let Some(source) = open.pop() {
+            let Source::Key(key) = source else { return true };
+            if seen.insert(key) {
+                open.extend(self.stored.get(key).into_iter().flatten());
+            }
         }
-        match words[..] {
-            [b"with" | b"range", _] if has_context => blocks.push(false),
-            [b"with" | b"range", ..] => blocks.push(true),
-            [b"else"] => blocks.last_mut().into_iter().for_each(|block| *block = false),
-            [b"end"] => _ = blocks.pop(),
-            [variable, b":", b"=", _] if has_context => contexts.push(variable),
-            _ if action.nesting() > 0 => blocks.push(false),
+        false
+    }
+
+    fn read(&mut self, text: &[u8]) {
+        let words = ["Files", "sum", "Yaml", "Json", "Toml", "dict", "set"];
+        if !mentions(text, "{{") || !words.iter().any(|word| mentions(text, word)) {
+            return;
+        }
+        for action in actions(text) {
+            let words = Vec::from_iter(action.words());
+            let reads_at =
+                |at: usize| mentions(words[at], "Files") && !reads_elsewhere(&words[at..]);
+            if (0..words.len()).any(reads_at) {
+                self.printed.insert(Source::Context);
+            }
+            // A string may be a template for `tpl`.
+            let strings = action.tokens.iter().filter(|token| token.kind == Kind::Quoted);
+            strings.for_each(|string| self.read(string.text));
+        }
+        let template = Template::parse(text);
+        for body in template.definitions.iter().map(|it| &it.body).chain([&template.body]) {
+            let context = Sources::from([Source::Context]);
+            let variables = HashMap::from([("$".into(), context.clone())]);
+            Scope { reads: self, variables }.run(body, &context);
+        }
+    }
+}
+
+/// The body of one file or named template. Each is taken to be given a context.
+struct Scope<'a> {
+    reads: &'a mut CrdReads,
+    /// All that a variable of that name has held so far.
+    variables: HashMap<Rc<str>, Sources>,
+}
+
+impl Scope<'_> {
+    fn run(&mut self, body: &[Statement], dot: &Sources) {
+        for statement in body {
+            match statement {
+                Statement::Pipeline(pipeline) => _ = self.value(pipeline, dot),
+                Statement::Block(branches) => {
+                    for branch in branches {
+                        let inner = match &branch.head {
+                            Head::With(value) | Head::Range(value) => self.value(value, dot),
+                            Head::If(condition) => {
+                                self.value(condition, dot);
+                                dot.clone()
+                            }
+                            Head::Else => dot.clone(),
+                        };
+                        self.run(&branch.body, &inner);
+                    }
+                }
+                Statement::Text | Statement::Jump => {}
+            }
+        }
+    }
+
+    fn value(&mut self, expression: &Expression, dot: &Sources) -> Sources {
+        match expression {
+            Expression::Dot => dot.clone(),
+            Expression::Variable(name) => self.variables.get(name).cloned().unwrap_or_default(),
+            Expression::Literal(_) => Sources::new(),
+            Expression::Fields(base, names) => fields(&self.value(base, dot), names),
+            Expression::Call(function, arguments) => self.call(function, arguments, dot),
+            Expression::Binding { variables, value, .. } => {
+                let value = self.value(value, dot);
+                variables.iter().for_each(|name| self.assign(name, &value));
+                value
+            }
+            Expression::TooDeep => {
+                self.reads.printed.insert(Source::Context);
+                Sources::new()
+            }
+        }
+    }
+
+    fn call(&mut self, function: &str, arguments: &[Expression], dot: &Sources) -> Sources {
+        let values = Vec::from_iter(arguments.iter().map(|it| self.value(it, dot)));
+        let mut result = Sources::from_iter(values.iter().flatten().cloned());
+        match function {
+            // These give text. The template that they run is read on its own.
+            "include" | "template" | "tpl" => result.clear(),
+            _ if is_printer(function) => self.reads.printed.append(&mut result),
+            "dict" | "set" => {
+                let pairs = arguments.iter().zip(values.iter().skip(1));
+                for (key, value) in pairs.skip(usize::from(function == "set")).step_by(2) {
+                    if let Expression::Literal(key) = key {
+                        let stored = self.reads.stored.entry(key.to_string()).or_default();
+                        stored.extend(value.iter().cloned());
+                    }
+                }
+            }
             _ => {}
         }
+        let changes_map = function == "set" || function.to_lowercase().contains("merge");
+        if let (true, [Expression::Variable(name), ..]) = (changes_map, arguments) {
+            self.assign(name, &result);
+        }
+        result
     }
-    false
+
+    fn assign(&mut self, variable: &Rc<str>, value: &Sources) {
+        self.variables.entry(variable.clone()).or_default().extend(value.iter().cloned());
+    }
 }
 
-/// `toYaml`, `mustToJson` and the like.
-fn is_printer(word: &[u8]) -> bool {
-    (word.starts_with(b"to") || word.starts_with(b"mustTo"))
-        && (mentions(word, "Yaml") || mentions(word, "Json"))
+/// What a chain of fields leads to. A context under `.Values` would hold itself, and never be printed.
+fn fields(base: &Sources, names: &[Rc<str>]) -> Sources {
+    let has = |wanted: &str| names.iter().any(|name| &**name == wanted);
+    match names.last() {
+        _ if base.is_empty() || has("Values") => Sources::new(),
+        _ if has("Subcharts") => [Source::Context].into(),
+        last => last.map(|name| Source::Key(name.to_string())).into_iter().collect(),
+    }
 }
 
-/// The words from each place on at which a pipeline can start.
-fn starts_of_pipelines<'a>(words: &'a [&'a [u8]]) -> impl Iterator<Item = &'a [&'a [u8]]> {
-    let starts = (0..words.len()).filter(|at| *at == 0 || matches!(words[at - 1], b"(" | b"="));
-    starts.map(|at| &words[at..])
+/// `sha256sum`, `toYaml`, `mustToJson` and the like.
+fn is_printer(function: &str) -> bool {
+    let is_encoder = (function.starts_with("to") || function.starts_with("mustTo"))
+        && ["Yaml", "Json", "Toml"].iter().any(|format| function.contains(format));
+    is_encoder || function.ends_with("sum")
 }
 
 /// Whether the words start as `.Files.Get "scripts/a.sh"` does: with a path in a folder other than `crds/`.
@@ -74,6 +188,10 @@ fn reads_elsewhere(words: &[&[u8]]) -> bool {
 mod tests {
     use super::*;
 
+    fn are_possible(templates: &[&str]) -> bool {
+        CrdReads::default().and(templates.iter().map(|it| it.as_bytes())).are_possible()
+    }
+
     #[test]
     fn a_way_to_the_crds_is_told_from_what_only_looks_like_one() {
         for (template, reads) in [
@@ -86,11 +204,28 @@ mod tests {
             ("{{ $top := . }}{{ with .Values.a }}{{ toYaml $top }}{{ end }}", true),
             ("{{ with .Values.a }}{{ else }}{{ $text := . | mustToJson }}{{ end }}", true),
             ("{{ with $ }}{{ toYaml . }}{{ end }}", true),
+            (r#"{{ omit $ "Values" | toYaml }}"#, true),
+            (r#"{{ tpl "{{ toJson . }}" . }}"#, true),
+            (r#"{{ define "a" }}{{ $top := index . 0 }}{{ toYaml $top }}{{ end }}"#, true),
+            (r#"{{ $all := dict }}{{ $_ := set $all "top" $ }}{{ toYaml $all }}"#, true),
+            (r#"{{ include "a" (dict "top" $) }}{{ define "a" }}{{ toYaml .top }}{{ end }}"#, true),
+            (r#"{{ $a := dict "top" $ "b" .Values.b }}{{ toYaml $a.b }}"#, false),
+            (r#"{{ $a := dict "top" $ }}{{ with .Values.a }}{{ toYaml .top }}{{ end }}"#, false),
+            (r#"{{ tpl (toYaml .Values.a) . | sha256sum }}"#, false),
             (r#"{{ .Files.Get "files/a.sh" }}{{ .Files.Glob "files/*.json" }}"#, false),
             ("{{ with .Values.a }}{{ if . }}{{ end }}{{ toYaml . }}{{ end }}", false),
             (r#"{{ include "a" . | toYaml }}{{ toYaml .Values.a }}"#, false),
         ] {
-            assert_eq!(may_read_crds(template.as_bytes()), reads, "{template}");
+            assert_eq!(are_possible(&[template]), reads, "{template}");
         }
+    }
+
+    #[test]
+    fn a_context_is_followed_through_maps_in_any_order_of_files() {
+        let prints = r#"{{ define "b" }}{{ with .inner }}{{ toJson . }}{{ end }}{{ end }}"#;
+        let passes = r#"{{ define "a" }}{{ include "b" (dict "inner" .outer) }}{{ end }}"#;
+        let gives = r#"{{ include "a" (dict "outer" .) }}"#;
+        assert!(are_possible(&[prints, passes, gives]) && are_possible(&[gives, passes, prints]));
+        assert!(!are_possible(&[prints, passes]) && !are_possible(&[prints, gives]));
     }
 }

@@ -16,7 +16,7 @@ pub use actions::{
     visit_tokens,
 };
 pub use capabilities::{Observed, both_forms};
-pub use crd_reads::may_read_crds;
+pub use crd_reads::CrdReads;
 pub use features::{Features, calls_lookup, names_release_state};
 pub use files::{document_ranges, is_inert, is_parsed, is_partial, is_template, starting_with};
 pub use hidden_data::hides_data_behind_lookup;

@@ -41,7 +41,7 @@ const SCHEMA_LINES: [&str; 20] = [
 ];
 
 /// A file of the chart, its text around the CRD, and how a template gets at that text.
-const PLACES: [(&str, &str, &str); 16] = [
+const PLACES: [(&str, &str, &str); 18] = [
     ("crds/w.yaml", "CRD", ".Files.Get \"crds/w.yaml\""),
     ("crds/w.yaml", "# Source: app/templates/w.yaml\nCRD", "(.Files.Glob \"crds/*\").AsConfig"),
     ("charts/sub/crds/w.yaml", "CRD", "toJson .Subcharts.sub.Files"),
@@ -73,6 +73,16 @@ const PLACES: [(&str, &str, &str); 16] = [
         "include \"app/templates/w.yaml\" (dict \"Template\" (dict \"Name\" \"app/templates/w.yaml\") \"Release\" .Release)",
     ),
     ("crds/w.yaml", "CRD", "toJson . | splitList \"crds/w.yaml\" | last | splitList \",\" | first"),
+    (
+        "crds/w.yaml",
+        "CRD",
+        "$a := dict \"top\" . }}{{ toJson $a.top | splitList \"crds/w.yaml\" | last | splitList \",\" | first",
+    ),
+    (
+        "crds/w.yaml",
+        "CRD",
+        "$a := dict \"top\" $ }}{{ tpl `{{ toJson .top }}` $a | splitList \"crds/w.yaml\" | last | splitList \",\" | first",
+    ),
     ("templates/_w.tpl", "CRD", "include \"app/templates/_w.tpl\" ."),
 ];
 
