@@ -64,7 +64,13 @@ impl<'a> Examiner<'a> {
             Ok(findings.into())
         };
         let key = key.finish();
-        self.findings.get_or(key, || self.cache.remember(&key, examine))
+        let keep = |findings: &Arc<[Finding]>| {
+            if findings.iter().all(|finding| finding.secret_keys().is_empty()) {
+                self.cache.put(&key, findings);
+            }
+        };
+        self.findings
+            .get_or(key, || self.cache.get(&key).map_or_else(|| examine().inspect(keep), Ok))
     }
 
     fn of_objects(

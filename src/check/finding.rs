@@ -8,6 +8,7 @@ use tierup_lang::{Api, FindingCode};
 use crate::facts::Labels;
 use crate::reads::UnreadKey;
 use crate::schema::{Fault, FieldPath, Problem};
+use crate::secrets::values::in_key;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Finding {
@@ -83,6 +84,20 @@ impl Finding {
             Self::Field { object, .. } | Self::Twice { object, .. } => Some(object),
             _ => None,
         }
+    }
+
+    /// The keys in its paths that hold a credential.
+    pub fn secret_keys(&self) -> Vec<&str> {
+        let mut keys = match self {
+            Self::Field { fault, cause: Cause::Value(path) | Cause::Source(path), .. } => {
+                fault.path.keys().chain(path.keys()).collect()
+            }
+            Self::Field { fault, .. } => fault.path.keys().collect(),
+            Self::Unread(key) => key.path.iter().map(String::as_str).collect(),
+            _ => Vec::new(),
+        };
+        keys.retain(|key| in_key(key).next().is_some());
+        keys
     }
 
     /// The path of the field or the value that it is about.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tierup_lang::{Diagnostic, Ignored, Release, SourceFile, Span, syntax};
+use tierup_lang::{Diagnostic, Ignored, Release, SourceFile, Span, Value, syntax};
 
 use super::finding::{Cause, Finding, Subject, values_path};
 use super::judge::{Effect, Helm, Verdict};
@@ -90,11 +90,17 @@ fn word(
     };
     diagnostic.notes.extend(origin.into_iter().chain(consequence(effect, finding)));
     diagnostic.help.extend(remedy(finding, span.is_some()));
+    let secret_keys = finding.secret_keys();
+    if !secret_keys.is_empty() {
+        diagnostic.quoted =
+            Some(Value::map(secret_keys.iter().map(|key| (*key, Value::Null))).into());
+    }
     if release.declared_namespace.is_some() {
         return diagnostic;
     }
-    let place =
-        finding.path().or(finding.object().map(|it| format!("{}/{}", it.api.kind, it.name)));
+    // Once masked, a path with a credential would match nothing.
+    let path = finding.path().filter(|_| secret_keys.is_empty());
+    let place = path.or(finding.object().map(|it| format!("{}/{}", it.api.kind, it.name)));
     let item = Ignored { code, place }.to_string();
     diagnostic.help(format!(
         "to accept it, give `{key}` `ignore = [{}]`",

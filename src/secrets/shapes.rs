@@ -56,7 +56,7 @@ fn is_near_credential(text: &str, word: Range<usize>) -> bool {
 }
 
 /// The tokens in a word: an API key, a JWT or a password's hash, with the punctuation that those have.
-fn tokens(word: &str) -> impl Iterator<Item = &str> {
+pub fn tokens(word: &str) -> impl Iterator<Item = &str> {
     let is_token = |run: &[u8]| {
         let classes = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
         run.len() >= SHORTEST_TOKEN && classes.iter().all(|class| run.iter().any(class))

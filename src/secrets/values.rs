@@ -7,7 +7,7 @@ use tierup_lang::Value;
 use super::assignments::{self, Caution};
 use super::names::{Name, is_credential, looks_random, may_name_credential};
 use super::shapes;
-use super::text::{DATA_FIELDS, SHORTEST, decoded, range_in};
+use super::text::{DATA_FIELDS, SHORTEST, decoded, is_distinctive, range_in};
 use crate::text::{descendants, leaves, text_of};
 
 type Found<'a> = &'a mut dyn FnMut(&str);
@@ -23,7 +23,10 @@ pub fn find(value: &Value, found: Found) {
         let flag = names.last().filter(|name| name.starts_with('-'));
         report_in_text(flag.map(|flag| format!("{flag} {text}")).as_deref().unwrap_or(text), found);
     });
-    for secret in descendants(value).iter().filter(|it| it["kind"].as_str() == Some("Secret")) {
+    let parts = descendants(value);
+    let keys = parts.iter().flat_map(|part| part.entries().map(|(key, _)| key));
+    keys.flat_map(|key| in_key(key)).for_each(&mut *found);
+    for secret in parts.iter().filter(|it| it["kind"].as_str() == Some("Secret")) {
         let data = DATA_FIELDS.iter().flat_map(|field| leaves(&secret[field]));
         for text in data.filter(|text| text.len() >= SHORTEST) {
             report_in_text(&decoded(&text).unwrap_or_default(), found);
@@ -36,6 +39,22 @@ pub fn find(value: &Value, found: Found) {
 pub fn is_assigned(names: &[&str], text: &str) -> bool {
     names.iter().rev().take(2).any(|name| may_name_credential(name))
         && is_credential(&parsed(names), text)
+}
+
+/// The credentials within a key: a token, or a password whose `:` lacks the space after it.
+pub fn in_key(key: &str) -> impl Iterator<Item = &str> {
+    let assigned = key.contains([':', '=']).then(|| assignments::find(key, Caution::Named));
+    let assigned = assigned.into_iter().flatten().filter(|it| is_distinctive(it.as_bytes()));
+    shapes::tokens(key).filter(|it| !is_camel_case(it)).chain(assigned)
+}
+
+/// Whether what has a token's letters is a name: its longest part is mostly in lower case, as in
+/// `s3ForcePathStyleEnabled`, or starts with a word, as in `enableXID74Reg4ECCErrorRule`.
+fn is_camel_case(text: &str) -> bool {
+    let parts = text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+    let longest = parts.max_by_key(|part| part.len()).unwrap_or_default();
+    let lower = longest.iter().filter(|byte| byte.is_ascii_lowercase()).count();
+    lower * 3 >= longest.len() * 2 || longest.iter().take(6).all(u8::is_ascii_lowercase)
 }
 
 pub fn is_random_key(key: &str) -> bool {
@@ -125,6 +144,21 @@ mod tests {
             "extra: [{kind: Secret, stringData: {a: s3cr3t}}]",
         ] {
             assert!(found_in(yaml), "{yaml}");
+        }
+    }
+
+    #[test]
+    fn a_key_that_holds_a_credential_is_told_from_a_name() {
+        let token = "personal_a8Zk3Qw9Lm2Xv7Rt5Yb1Nc4H";
+        for (key, credential) in [
+            (token, Some(token)),
+            ("password:Hunter2x9", Some("Hunter2x9")),
+            ("DB_PASSWORD=Hunter2x9", Some("Hunter2x9")),
+            ("s3ForcePathStyleEnabled", None),
+            ("enableXID74Reg4ECCErrorRule", None),
+            ("external-secrets:reader", None),
+        ] {
+            assert_eq!(in_key(key).next(), credential, "{key}");
         }
     }
 

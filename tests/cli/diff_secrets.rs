@@ -293,3 +293,12 @@ fn a_schema_of_credentials_is_shown() {
     let report = hides_edit(&schema, r#"values.c = "about-@""#, "(masked)");
     assert!(report.contains(r#""about-a" -> "about-b""#), "{report}");
 }
+
+#[test]
+fn a_token_that_is_a_key_is_masked_and_a_long_name_is_not() {
+    let fields = "values.extra = { a8Zk3Qw9Lm2Xv7Rt5Yb1Nc4H = 1, s3ForcePathStyleEnabled = 1 }";
+    let workspace = built(&config_map("c", "a: {{ len .Values.extra | quote }}"), fields);
+    workspace.edit("recipe.tier", "Nc4H", "Nc5H").edit("recipe.tier", "Enabled = 1", "Enabled = 2");
+    let report = hides(&workspace, &["a8Zk3Qw9Lm2Xv7Rt5Yb1Nc"]);
+    assert!(report.contains("values.extra.s3ForcePathStyleEnabled: 1 -> 2"), "{report}");
+}

@@ -175,6 +175,7 @@ fn the_cache_is_private_and_holds_no_secret() {
         )
         .release("patched", patch, &[(A, &secret("hunter2-template"))])
         .release("warned", "values.unread = \"hunter2-line\"", &[(A, &config_map("a", "a: b"))])
+        .release("keyed", "values.\"token:hunter2-K3y\" = 1", &[(A, &config_map("a", "a: b"))])
         .build()
         .reports(&["unread-value"]);
     let cache = workspace.tree("../cache");

@@ -82,6 +82,19 @@ fn a_line_with_text_under_a_misspelt_key_is_not_quoted() {
 }
 
 #[test]
+fn a_credential_in_a_key_is_masked_and_the_advice_still_works() {
+    let token = "a8Zk3Qw9Lm2Xv7Rt5Yb1Nc4H";
+    let fields =
+        format!("values = {{ {token} = 1, spec.\"password:Hunter2x9\" = 1 }}\nwait = true");
+    let workspace = with_widgets(&fields, &widget("a", "{{ toJson .Values.spec }}"));
+    let run = workspace.run("plan").exits(1).never_says(token).never_says("Hunter2x9");
+    let run = run.reports(&["`values.(masked)`", "password:(masked)"]);
+    let advice = run.stderr.split("`ignore = [").skip(1).map(|it| it.split_once("]`").unwrap().0);
+    let ignore = format!("ignore = [{}]", Vec::from_iter(advice).join(", "));
+    workspace.edit("recipe.tier", "wait = true", &ignore).run("plan --strict").ok();
+}
+
+#[test]
 fn of_differing_copies_of_a_crd_the_most_lenient_counts() {
     let other = widget_crd().replace("[fast, slow]", "[fast, slow, idle]");
     for (mode, exit) in [("idle", 0), ("quick", 1)] {
