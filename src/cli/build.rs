@@ -101,13 +101,9 @@ impl Build {
                 .commit(|| if new_pins > 0 { lock.write(&project.lock_path()) } else { Ok(()) })?;
         }
         session.print(&report)?;
-        let written =
-            (&bundles, updates).into_par_iter().filter(|(_, it)| !self.check && !it.is_empty());
-        session.report(
-            &written
-                .flat_map(|(bundle, it)| build::checkout_warnings(bundle, &it.folder))
-                .collect::<Vec<_>>(),
-        );
+        let written = bundles.iter().zip(updates).filter(|(_, it)| !self.check && !it.is_empty());
+        let written = Vec::from_iter(written.map(|(bundle, it)| (bundle, &*it.folder)));
+        session.report(&build::checkout_warnings(&written, &root));
 
         if !without_baseline.is_empty() {
             let folders = first_few(without_baseline.iter().map(|it| it.display()), 3);

@@ -234,3 +234,31 @@ fn a_bundle_that_the_controller_would_not_find_whole_gets_a_warning() {
         .ok()
         .reports(&["is at `bundle` of its git repository, and `flux.path` says `gitops`"]);
 }
+
+#[test]
+fn targets_share_the_runs_of_git_unless_one_has_its_own_repository() {
+    let workspace = Workspace::new();
+    let target = |(name, path): (&str, &str)| {
+        format!("target {name} {{ bundle {{ output = \"flux\", flux.path = \"{path}\" }} }}\n")
+    };
+    let paths = [("a", "bundle/a"), ("b", "bundle/b"), ("c", "elsewhere"), ("own", ".")];
+    workspace
+        .chart("app", &[("templates/a.yaml", &config_map("a", "a: b"))])
+        .write(".gitignore", "/bundle/b/**/*.tgz\n/bundle/own/\n")
+        .recipe(
+            &("release app { chart = \"./charts/app\" }\n".to_owned()
+                + &paths.map(target).concat()),
+        );
+    for folder in [".", "bundle/own"] {
+        Run::of(workspace.program("git").args(["init", folder])).ok();
+    }
+    let trace = workspace.outside("git-trace");
+    Run::of(workspace.command("build").env("GIT_TRACE", &trace))
+        .ok()
+        .reports(&["git ignores 1 file of the bundle", "`!/bundle/b/**`"])
+        .reports(&["is at `bundle/c` of its git repository, and `flux.path` says `elsewhere`"])
+        .never_says("/bundle/a/")
+        .never_says("`bundle/a`")
+        .never_says("bundle/own`");
+    assert_eq!(std::fs::read_to_string(trace).unwrap().matches("git ls-files").count(), 2);
+}
