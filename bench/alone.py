@@ -1,5 +1,6 @@
 """How tierup grows with its input, and what each command costs."""
 
+import os
 import statistics
 from pathlib import Path
 
@@ -55,6 +56,8 @@ def scale(subject: Subject, folder: Path, runs: int) -> None:
             (folder / "recipe.tier").write_text(recipe(count) + "\n")
             shell.remove("cache", "bundle")
             costs["cold"].append(shell.cost("tierup", "build"))
+            # Or the kernel, still storing that bundle, would take a core from the next builds.
+            os.sync()
             warm = sorted((shell.cost("tierup", "build") for _ in range(runs)), key=lambda it: it.seconds)
             costs["no change"].append(warm[len(warm) // 2])
         for build, (tenth, full) in costs.items():
